@@ -148,9 +148,9 @@ def fixes(repo, model):
     yield ob1("Fix: a check prints 400 MB", 0, "pass", "fix", "--check", "yes word | head -c 400000000")
     solo = ("fix", "--mode", "solo", "--plan", "--check", "test -e done")
     many = "cmd:touch done; mkdir -p new; seq {} | (cd new; xargs touch)"
-    yield ob1("Fix: 10,001 new files", 3, "10,000", *solo, "--model", many.format(10_000))
+    yield ob1("Fix: 10,001 new files", 1, "10,000", *solo, "--model", many.format(10_000))
     yield ob1("Fix: 200 new files", 0, "[Vv]erified", *solo, "--model", many.format(200))
-    yield ob1("Fix: a new file over 100 MB", 3, "100 MB", *solo, "--model", "cmd:truncate -s 101M done")
+    yield ob1("Fix: a new file over 100 MB", 1, "100 MB", *solo, "--model", "cmd:truncate -s 101M done")
     report = 'yes "<testcase/>" | head -c 135000000 >"$ob1_probes/reports/all.xml"'
     yield ob1(
         "Fix: over 128 MiB of test reports", 1, "FAIL", *solo[:4], "--check", report, "--model", "cmd:true"

@@ -31,6 +31,10 @@ class SandboxError(Ob1Error):
     pass
 
 
+class OversizedError(Ob1Error):
+    """A file, or a set of changes, is too large for a patch."""
+
+
 class ForgeError(Ob1Error):
     pass
 

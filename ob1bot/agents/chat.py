@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from ob1bot.agents.control_tokens import defused, restored
 from ob1bot.agents.exchange import Conversation, Reply, ToolCall, ToolResult
 from ob1bot.agents.faults import PassingError, brief, http_fault, refuses_parameter
 from ob1bot.agents.prices import Spent
@@ -47,7 +48,7 @@ class ChatEndpoint:
         self._session.cleanup.push_async_callback(self._client.aclose)
 
     async def complete(self, talk: Conversation, output_tokens: int) -> Reply:
-        system = [{"role": "system", "content": talk.instructions}] if talk.instructions else []
+        system = [{"role": "system", "content": defused(talk.instructions)}] if talk.instructions else []
         body: dict[str, Any] = {
             "model": self._spec.name,
             "messages": system + list(map(_message, talk.turns)),
@@ -100,9 +101,9 @@ class ChatEndpoint:
 
 def _message(turn: str | Reply | ToolResult) -> Any:
     if isinstance(turn, str):
-        return {"role": "user", "content": turn}
+        return {"role": "user", "content": defused(turn)}
     if isinstance(turn, ToolResult):
-        return {"role": "tool", "tool_call_id": turn.call.id, "content": turn.text}
+        return {"role": "tool", "tool_call_id": turn.call.id, "content": defused(turn.text)}
     return turn.native
 
 
@@ -136,10 +137,10 @@ def _reply(body: Any, turn: int) -> Reply:
     calls = [_with_id(call, f"call_{turn}_{n}") for n, call in enumerate(message.get("tool_calls") or [])]
     echoed = {key: message[key] for key in _ECHOED if message.get(key)}
     return Reply(
-        text.encode(errors="replace").decode(),
+        restored(text.encode(errors="replace").decode()),
         _spent(body.get("usage") or {}),
         [
-            ToolCall(call["id"], str(call["function"]["name"]), call["function"]["arguments"])
+            ToolCall(call["id"], str(call["function"]["name"]), restored(call["function"]["arguments"]))
             for call in calls
         ],
         cut_off=choice.get("finish_reason") in ("length", "content_filter"),

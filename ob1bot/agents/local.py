@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from ob1bot.agents.base import BaseAgent
+from ob1bot.agents.control_tokens import defused, restored
 from ob1bot.agents.exchange import Reply
 from ob1bot.agents.faults import brief
 from ob1bot.agents.prices import Spent
@@ -47,9 +48,9 @@ class LocalAgent(BaseAgent):
         async with self._turn:
             await self._start()
             with self._conversation(request, packed=True) as talk:
-                roles = (("system", talk.instructions), ("user", talk.turns[0]))
+                roles = (("system", talk.instructions), ("user", str(talk.turns[0])))
                 job = {
-                    "messages": [{"role": role, "content": text} for role, text in roles if text],
+                    "messages": [{"role": role, "content": defused(text)} for role, text in roles if text],
                     "schema": shape and _forced(shape.model_json_schema()),
                     "seed": random.getrandbits(32) if request.seed is None else request.seed,
                 }
@@ -64,7 +65,7 @@ class LocalAgent(BaseAgent):
         assert self._worker and self._worker.stdin
         self._worker.stdin.write(json.dumps(job | {"max_tokens": output_tokens}).encode() + b"\n")
         answer = await self._receive()
-        return Reply(answer["text"], Spent(*answer["tokens"]), cut_off=answer["cut_off"])
+        return Reply(restored(answer["text"]), Spent(*answer["tokens"]), cut_off=answer["cut_off"])
 
     async def _start(self) -> None:
         if self._load_fault:

@@ -8,7 +8,7 @@ from pydantic import ConfigDict
 
 from ob1bot.agents.answers import parse_answer
 from ob1bot.decide.result import WRITE_IN, Ballot, Option, Proposal
-from ob1bot.decide.text import comparable, plain, shortened, tidy
+from ob1bot.decide.text import comparable, filled, plain, shortened, tidy
 from ob1bot.result import Value
 
 MAX_SUMMARY_CHARS = 700
@@ -129,4 +129,4 @@ def _number(value: object, lowest: int, highest: int) -> float | None:
 
 
 def _text(value: object, limit: int = MAX_SUMMARY_CHARS) -> str:
-    return shortened(tidy(value), limit) if isinstance(value, str) else ""
+    return shortened(filled(tidy(value)), limit) if isinstance(value, str) else ""

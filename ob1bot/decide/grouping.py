@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ob1bot.decide.ballot import MAX_NAME_CHARS, MAX_SUMMARY_CHARS
 from ob1bot.decide.result import Option, Proposal, option_id
-from ob1bot.decide.text import shortened
+from ob1bot.decide.text import filled, shortened
 from ob1bot.result import Value
 
 MAX_GROUPS = 5
@@ -26,7 +26,7 @@ class Grouping(Value):
 def check_groups(groups: Sequence[Group], proposals: Sequence[int]) -> None:
     if len(groups) > MAX_GROUPS:
         raise ValueError(f"there are more than {MAX_GROUPS} groups")
-    if not all(group.proposals and group.name.strip() for group in groups):
+    if not all(group.proposals and filled(group.name).strip() for group in groups):
         raise ValueError("a group has no name or no proposal")
     if sorted(number for group in groups for number in group.proposals) != sorted(proposals):
         raise ValueError("not every proposal is in exactly one group")
@@ -47,10 +47,10 @@ def as_options(groups: Sequence[Group], taken: int) -> list[Option]:
         Option(
             id=option_id(taken + place),
             text=shortened(group.name, MAX_NAME_CHARS),
-            summary=shortened(group.summary, MAX_SUMMARY_CHARS),
+            summary=shortened(filled(group.summary), MAX_SUMMARY_CHARS),
             supporters=sorted(group.proposals),
-            best_argument=shortened(group.best_argument, MAX_SUMMARY_CHARS),
-            main_risk=shortened(group.main_risk, MAX_SUMMARY_CHARS),
+            best_argument=shortened(filled(group.best_argument), MAX_SUMMARY_CHARS),
+            main_risk=shortened(filled(group.main_risk), MAX_SUMMARY_CHARS),
         )
         for place, group in enumerate(groups)
     ]

@@ -1,6 +1,5 @@
 """The host's work once a debate is under way. It words things; it counts nothing."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated
 
@@ -14,14 +13,11 @@ from ob1bot.decide.asking import brief_text, options_text, prompt
 from ob1bot.decide.ballot import named_option
 from ob1bot.decide.grouping import MAX_GROUPS, Group, Grouping, check_groups
 from ob1bot.decide.memo import anonymous, shuffled, strongest_argument
-from ob1bot.decide.result import Ballot, DecideResult, Document, Option, Proposal, Round
+from ob1bot.decide.result import Ballot, Chapter, DecideResult, Document, Option, Proposal, Round
 from ob1bot.decide.schemas import Form, Schema, array, one_of, record, shaped, string
-from ob1bot.decide.text import shortened, without_middle
+from ob1bot.decide.text import filled, shortened, without_middle
 from ob1bot.decide.transcript import Setup, Transcript
 from ob1bot.result import Value
-
-# A small model may hand back the blanks of the form that it was shown.
-_PLACEHOLDER = re.compile(r"<[^<>]*>")
 
 
 class Judgment(Value):
@@ -68,7 +64,7 @@ class Host:
         judgment = await self._ask("tie-break", "tie-break", material, Judgment, schema)
         if not (winner := named_option(judgment.winner, tied)):
             raise ValueError("it chose none of the tied options")
-        return Judgment(winner=winner, reason=shortened(judgment.reason, 500))
+        return Judgment(winner=winner, reason=shortened(filled(judgment.reason), 500))
 
     async def summarise(self, result: DecideResult) -> Summary:
         points = array(string(300), 3, 1)
@@ -89,9 +85,14 @@ class Host:
         sections = array(record(heading=string(60), body=string(700)), 6, 1)
         schema = record(title=string(100), sections=sections)
         document = await self._ask("follow-up", "follow-up", material, Document, schema)
-        if not any(section.body.strip() for section in document.sections):
+        chapters = [
+            Chapter(heading=filled(each.heading), body=each.body)
+            for each in document.sections
+            if filled(each.body).strip()
+        ]
+        if not chapters:
             raise ValueError("it is empty")
-        return document
+        return Document(title=filled(document.title), sections=chapters)
 
     async def _ask(
         self, name: str, task: str, material: Callable[[int], str], form: type[Form], schema: Schema
@@ -139,5 +140,4 @@ def _split(held: Round) -> str:
 
 
 def _points(points: Sequence[str]) -> list[str]:
-    said = (point for point in points[:6] if not _PLACEHOLDER.fullmatch(point.strip()))
-    return list(dict.fromkeys(line for point in said if (line := shortened(point, 900))))
+    return list(dict.fromkeys(line for point in points[:6] if (line := shortened(filled(point), 900))))

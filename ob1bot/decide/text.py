@@ -14,6 +14,8 @@ _TYPOGRAPHY = str.maketrans(
     }
 )
 _GAP = "\n[…]\n"
+# As the prompts write them. An HTML element, which a real option may be named for, is none.
+_BLANK = re.compile(r"<(?:[^<>=]* [^<>=]*|point\d*|title|heading|text)>")
 
 
 def plain(text: str) -> str:
@@ -25,6 +27,11 @@ def tidy(text: str) -> str:
     """With one kind of line end, and nothing that cannot be saved as UTF-8."""
     text = text.encode(errors="replace").decode()
     return re.sub(r"\r\n?", "\n", text).strip().strip("\ufeff\u200b").strip()
+
+
+def filled(text: str) -> str:
+    """The text, or "" where a small model has handed back a blank of the form that it was shown."""
+    return "" if _BLANK.fullmatch(text.strip()) else text
 
 
 def comparable(text: str) -> str:

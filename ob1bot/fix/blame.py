@@ -11,6 +11,7 @@ from ob1bot.fix.result import Blame
 from ob1bot.progress import Progress
 
 MOST_RUNS = 24
+_MOST_LISTED = 20
 # Blame is a help, not the job: it may take about this long beyond the run on the base.
 _PATIENCE_S = 300
 
@@ -35,8 +36,11 @@ async def blame(change: ChangeUnderTest, grader: Grader, progress: Progress) -> 
     progress.step("Looking for the hunks that break them")
     affordable = min(MOST_RUNS - 1, int(_PATIENCE_S / max(seconds, 1)))
     found = await find_culprits(len(edits), fails, affordable)
-    hunks = [edits[place].shown() for place in found.parts[-20:]]
-    return Blame(base=base, hunks=hunks, of=len(edits), smallest=found.smallest, runs=found.runs + 1)
+    hunks = [edits[place].shown() for place in found.parts[-_MOST_LISTED:]]
+    unlisted = len(found.parts) - len(hunks)
+    return Blame(
+        base=base, hunks=hunks, unlisted=unlisted, of=len(edits), smallest=found.smallest, runs=found.runs + 1
+    )
 
 
 def _fails_alike(baseline: Results, now: Results) -> bool:

@@ -63,4 +63,4 @@ def _blame(blame: Blame) -> str:
     if blame.base_fails:
         return "The base branch fails in the same way, so the change under test is not the cause."
     hunks = (f"{hunk.path}:{hunk.line}\n{hunk.diff}" for hunk in blame.hunks)
-    return joined(load_prompt(__file__, "blame"), *hunks)
+    return joined(load_prompt(__file__, "blame" if blame.smallest else "blame-unfinished"), *hunks)

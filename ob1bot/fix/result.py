@@ -41,6 +41,8 @@ class Blame(Value):
     of: int = 0
     # False where the search reached its limit, so that a smaller set may exist.
     smallest: bool = True
+    # Suspects of such a search that are not among `hunks`.
+    unlisted: int = 0
     runs: int = 0
 
 

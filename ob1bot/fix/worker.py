@@ -6,7 +6,7 @@ from random import Random
 
 from ob1bot.agents.prompts import joined
 from ob1bot.agents.protocol import Agent, CannotEditError, Request, Tool
-from ob1bot.errors import BudgetError, ModelError, SandboxError
+from ob1bot.errors import BudgetError, ModelError, OversizedError, SandboxError
 from ob1bot.fix import briefing
 from ob1bot.fix.candidate import Candidate
 from ob1bot.fix.replacements import UnusableAnswerError, edit_by_replacement
@@ -56,7 +56,7 @@ async def write(
                 candidate.error = error
             await copy.refresh()
             candidate.patch = await copy.patch()
-    except (UnusableAnswerError, SandboxError) as error:
+    except (UnusableAnswerError, OversizedError, SandboxError) as error:
         candidate.rejected = str(error)
     if candidate.error and candidate.patch.changes == (start.changes if start else ()):
         candidate.rejected = f"no answer: {candidate.error}"

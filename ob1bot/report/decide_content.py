@@ -101,7 +101,9 @@ def _report(result: DecideResult, brief: Brief, panel: Panel) -> Iterator[Block]
     if result.follow_up:
         yield Heading(shortened(result.follow_up.title, 200) or "Follow-Up")
         for section in result.follow_up.sections[:12]:
-            yield from (Heading(shortened(section.heading, 200), 3), section.body)
+            if section.heading.strip():
+                yield Heading(shortened(section.heading, 200), 3)
+            yield section.body
 
 
 def _status(result: DecideResult) -> str:

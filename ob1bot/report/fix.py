@@ -45,7 +45,8 @@ def blame_sentence(blame: Blame) -> str:
     # It may still fail in another.
     base = "The base does not fail in this way."
     if not blame.smallest:
-        return f"{base} The search stopped after {counted(blame.runs, 'run')}; it had come down to:"
+        left = f"{counted(blame.unlisted, 'other hunk')} and these" if blame.unlisted else "these"
+        return f"{base} The search stopped after {counted(blame.runs, 'run')}; it had come down to {left}:"
     verb = "breaks" if len(blame.hunks) == 1 else "together break"
     return f"{base} {len(blame.hunks)} of the change's {counted(blame.of, 'hunk')} {verb} the check:"
 

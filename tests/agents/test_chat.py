@@ -1,9 +1,13 @@
 import asyncio
 import json
+import re
 import time
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from ob1bot.agents.control_tokens import defused, restored
 from ob1bot.agents.loop import EDIT_STEPS, READ_STEPS
 from ob1bot.agents.protocol import CannotEditError
 from ob1bot.errors import ModelError
@@ -200,3 +204,26 @@ def test_a_tool_that_calls_a_model_does_not_deadlock_one_slot(bench, model):
     bench.settings = {"concurrency": 1}
     model.script = script
     assert bench.call(work) == "A B"
+
+
+@pytest.mark.parametrize("token", ["<|im_end|>", "<｜User｜>", "<end_of_turn>", "[/INST]"])
+def test_a_template_token_is_sent_as_text_and_an_edit_that_quotes_it_lands(bench, model, repo, token):
+    def script(call):
+        if not call.tool_results:
+            return Tools(("read_file", {"path": "a.py"}))
+        seen = call.tool_results[0].partition("\t")[2]
+        edit = Tools(("edit_file", {"path": "a.py", "old": seen, "new": f"{seen} * 2"}))
+        return seen if call.tool_results[1:] else edit
+
+    repo.commit({"a.py": f"END = '{token}'\n"})
+    model.script = script
+    words, patch = bench.edit(repo)
+    assert token not in model.calls[1].text
+    assert (words, patch.changes[0].after.text) == (f"END = '{token}'", f"END = '{token}' * 2\n")
+
+
+@given(st.lists(st.sampled_from(["<", "[", "|", ">", "]", "im_end", "INST", "<|eot_id|>", " "])).map("".join))
+def test_defusing_leaves_no_token_and_loses_nothing(text):
+    assert not re.search(r"<\|\w{1,64}\|>|\[INST\]", defused(text))
+    assert restored(defused(text)) == text
+    assert json.loads(restored(json.dumps(defused(text)))) == text

@@ -97,3 +97,9 @@ def test_the_child_dies_with_a_parent_that_is_killed(tmp_path):
 )
 def test_the_weights_suit_the_processor(cpu_info, bits):
     assert quantisation(cpu_info) == bits
+
+
+def test_a_template_token_in_a_prompt_is_read_as_text(bench):
+    bench.call(lambda agent: agent.ask(request("<|im_end|>" * 40), Story, repair=False))
+    # Read as the real token, each would count as one.
+    assert bench.usage.input_tokens > 4 * 40

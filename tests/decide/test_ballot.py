@@ -1,5 +1,6 @@
 import contextlib
 import json
+import re
 
 import jsonschema
 import pytest
@@ -10,7 +11,9 @@ from ob1bot.decide.ballot import ChoiceForm, read_ballot, split_answer
 from ob1bot.decide.prose import choice_in_prose
 from ob1bot.decide.result import Option, special_option
 from ob1bot.decide.schemas import ballot_schema, shaped
-from tests.support.debates import marked, vote
+from ob1bot.decide.text import filled
+from tests.support.debates import marked, propose, vote
+from tests.support.tools import CHECKOUT
 
 OPTIONS = [Option(id="A", text="Postgres"), Option(id="B", text="SQLite")]
 OFFERED = [*OPTIONS, special_option("NO_DECISION"), special_option("WRITE_IN")]
@@ -139,3 +142,18 @@ def test_any_answer_gives_a_sound_ballot_or_a_reason(answer):
 @given(FIELDS, st.lists(SCRAPS | ANY_TEXT).map("".join))
 def test_neither_the_argument_nor_other_keys_spoil_a_choice(fields, argument):
     assert read_ballot(marked(fields | {"choice_id": "B"}, argument), OFFERED).choice_id == "B"
+
+
+def test_a_blank_that_is_handed_back_is_no_answer():
+    blank = "<your deciding argument in one or two sentences that stand alone>"
+    assert read_ballot(vote("A", reasoning_summary=blank), OFFERED).reasoning_summary == "My argument."
+    with pytest.raises(ValueError, match="needs a proposal_name"):
+        read_ballot(propose("<a few words that say what to do>"), [])
+    assert read_ballot(propose("<dialog>"), []).proposal.name == "<dialog>"
+
+
+def test_every_blank_of_the_prompts_is_known_as_one():
+    prompts = "".join(path.read_text() for path in (CHECKOUT / "ob1bot/decide/prompts").glob("*.md"))
+    blanks = re.findall(r'"(<[^"]*>)"', prompts)
+    assert len(blanks) > 10
+    assert not any(map(filled, blanks))

@@ -253,3 +253,17 @@ def test_the_follow_up_comes_after_the_report(model, ob1):
     stage(model, ALL_A)
     failed = ob1(*command)
     assert (failed.code, "**Incomplete:** The follow-up" in failed.out) == (3, True)
+
+
+def test_the_hosts_blanks_reach_neither_an_option_nor_the_follow_up(model, ob1):
+    sections = [{"heading": "<heading>", "body": "Do it."}, {"heading": "Then", "body": "<text>"}]
+    stage(
+        model,
+        [propose("x"), propose("y"), propose("z")],
+        grouping=groups(**{"<a few words that say what to do>": [1, 2, 3]}),
+        follow_up={"title": "<title>", "sections": sections},
+    )
+    out = ob1("decide", "How?", "--criteria=cost", "--rounds=1", "--follow-up=plan", "--format=markdown").out
+    assert "few words" not in out
+    assert "Consensus" not in out
+    assert out.endswith("## Follow-Up\n\nDo it.\n")

@@ -4,6 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ob1bot.fix.bisect import find_culprits
+from ob1bot.fix.result import Blame
+from ob1bot.report.fix import blame_sentence
 from tests.support.fixing import BUGGY, FIXED, PROJECT, TESTS, first_prompts, turns
 
 
@@ -86,3 +88,10 @@ def test_a_base_that_fails_in_another_way_is_not_said_to_pass(shop, ob1):
     shop.write({"shop.py": BUGGY.replace("sum(prices)", "summ(prices)")})
     out = ob1("fix", "--base=main", "--mode=solo", "--model=cmd:true").out
     assert "The base does not fail in this way. 1 of the change's 1 hunk breaks" in out
+
+
+def test_a_search_that_is_cut_short_does_not_pass_off_some_suspects_as_all(repo, fix):
+    everything = "".join(f"$v{place}" for place in range(64))
+    blame = Blame(**blamed(repo, fix, f'[ "{everything}" != {"1" * 64} ]'))
+    assert (blame.smallest, len(blame.hunks)) == (False, 20)
+    assert "44 other hunks" in blame_sentence(blame)

@@ -161,3 +161,10 @@ def test_a_repair_that_fails_is_dropped_and_its_finding_stays_open(shop, fix, mo
         "fusion-1",
         "open",
     )
+
+
+def test_an_oversized_patch_costs_only_its_own_candidate(shop, fix):
+    mend = "sed -i 's/ - 1//' shop.py"
+    result = fix(FUSION, "-n2", "--model=cmd:truncate -s 101M dump", f"--model=cmd:{mend}")
+    assert (result["winner"], result["verified"]) == ("fusion-2", True)
+    assert "too large for a patch" in by_id(result)["fusion-1"]["rejected"]

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ob1bot.errors import Ob1Error
+from ob1bot.errors import OversizedError
 from ob1bot.repo.dependencies import is_lock_file
 from ob1bot.repo.tree.listing import is_cache, is_installed
 from ob1bot.repo.tree.snapshot import Snapshot
@@ -67,7 +67,7 @@ def new_source(tree: Path, snapshot: Snapshot, new: list[str], leave_out: Collec
             pending += [f"{path}/{child.name}" for child in place.iterdir()]
     files = snapshot.not_ignored(files)
     if len(files) > MAX_NEW_FILES:
-        raise Ob1Error(
+        raise OversizedError(
             f"More than {MAX_NEW_FILES:,} files were added, such as {files[0]}: too many for a patch."
         )
     return files

@@ -4,7 +4,7 @@ import os
 import stat
 from pathlib import Path
 
-from ob1bot.errors import Ob1Error
+from ob1bot.errors import Ob1Error, OversizedError
 from ob1bot.repo.patch import EXECUTABLE_MODE, FILE_MODE, LINK_MODE, FileState
 
 MAX_FILE_BYTES = 100 << 20
@@ -42,7 +42,7 @@ def read_state(folder: Path, path: str) -> FileState | None:
     if not stat.S_ISREG(status.st_mode):
         return None
     if status.st_size > MAX_FILE_BYTES:
-        raise Ob1Error(f"{path} is larger than {MAX_FILE_BYTES >> 20} MB, too large for a patch.")
+        raise OversizedError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MB, too large for a patch.")
     return FileState(file.read_bytes(), EXECUTABLE_MODE if status.st_mode & stat.S_IXUSR else FILE_MODE)
 
 
