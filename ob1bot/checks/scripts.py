@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from posixpath import join, normpath
+from posixpath import dirname, join, normpath
 
 from ob1bot.repo.files import Files
 
@@ -13,11 +13,14 @@ _LONGEST_PATH = 255
 _RULE = re.compile(r"^([^\s:=#][^:=#\n]*)::?(?![:=])(.*(?:\n(?:\t.*|#.*|(?=\n)))*)", re.M)
 _VARIABLE = re.compile(r"^(?:export )?(\w+)\s*[:?]*=[ \t]*(.*)", re.M)
 _RUNS_FILE = re.compile(
-    r"(?:^|[;&|(`]|\b(?:then|do|exec|run) )[\s@-]*(?:\w+=\S* +)*"
-    r"(?:(?:\S*/)?(?:(?:ba|z|da)?sh|source|\.|python[\d.]*|node|tsx|ruby|perl) +(?:-[a-bd-ln-zA-Z-]\S* +)*)?"
-    r"[\"']?([\w./-]+)",
-    re.M,
+    r"""(?: ^ | [;&|(`] | \b(?:then|do|exec|run)\ (?:(?:--(?:group|extra|with|python)\ \S+|--\S+)\ +){,9}+ )
+        [\s@-]* (?:(?:\w+=\S*|env|time|nice|npx|xvfb-run|timeout\ +\d\S*)\ +)*+
+        (?: (?:\S*/)?(?:(?:ba|z|da)?sh|source|\.|python[\d.]*|node|tsx|ts-node|ruby|perl)\ +
+            (?:(?:-(?:[WXr]|[a-z]*o)\ \S+|-[a-bd-ln-zA-Z-]\S*)\ +)*+ (-m\ +)? )?
+        ["']?([\w./-]+)""",
+    re.MULTILINE | re.VERBOSE,
 )
+_OWN_FOLDER = re.compile(r'\$\(dirname "?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?"?\)"?')
 
 
 def text_of(files: Files, path: str) -> str:
@@ -61,12 +64,19 @@ def _called(text: str, folder: str, files: Files) -> Iterator[tuple[str, str, st
         yield from _make_targets(arguments.split(), folder, files)
     if re.search(r"\b(npm|pnpm|yarn|run-[sp]|npm-run-all)\b", text):
         yield from _package_scripts(text, folder, files)
-    for word in _RUNS_FILE.findall(text):
+    for word in _programs(text):
         path = normpath(join(folder, word))
         if len(path) < _LONGEST_PATH and not path.startswith(("/", "..")) and files.read(path) is not None:
             body = text_of(files, path)
             is_shell = path.endswith(".sh") or re.match(r"#!.*sh\b", body)
-            yield path, "", re.sub(r"(?m)^\s*#.*", "", body) if is_shell else ""
+            script = _OWN_FOLDER.sub(dirname(word) or ".", re.sub(r"(?m)^\s*#.*", "", body))
+            yield path, "", script if is_shell else ""
+
+
+def _programs(text: str) -> Iterator[str]:
+    for as_module, word in _RUNS_FILE.findall(text):
+        module = word.replace(".", "/")
+        yield from (f"{module}.py", f"{module}/__main__.py") if as_module else (word,)
 
 
 def _make_targets(words: list[str], folder: str, files: Files) -> Iterator[tuple[str, str, str]]:

@@ -11,7 +11,7 @@ from ob1bot.repo.patch import FileChange
 
 _SKIP = re.compile(
     r"\bmark\.(?:skip|xfail)|\b(?:pytest|unittest)\.(?:skip|xfail|importorskip)|\bskipTest|SkipTest|expectedFailure"
-    r"|@skip|__test__|pytestmark|collect_ignore|pytest_plugins|autouse|\bload_tests\b|\bTestMain\b"
+    r"|@skip|__test__|collect_ignore|pytest_plugins|autouse|\bload_tests\b|\bTestMain\b"
     r"|\b(?:it|test|describe|suite|t|this)\.(?:skip|only|todo|failing|fails)|\b[xf](?:it|describe)\(|\bxtest\("
     r"|\b(?:skip|only|todo): *true|\.Skip(?:f|Now)?\(|#\[ignore|go:build|@Disabled|@Ignore|\+SKIP"
 )

@@ -23,8 +23,18 @@ def inline_tests(path: str, state: FileState | None, doctests: bool = True) -> l
     return []
 
 
+def rust_modules(path: str, state: FileState | None) -> set[str]:
+    """The modules in other files that a Rust file declares."""
+    tokens = _rust_tokens(text(state)) if path.endswith(".rs") else []
+    return set(re.findall(r"(?<!\S)mod (\w+) ;", " ".join(tokens)))
+
+
+def _rust_tokens(source: str) -> list[str]:
+    return [match[0] for match in _RUST_TOKEN.finditer(source) if not match[0].startswith(("//", "/*"))]
+
+
 def _rust_items(source: str) -> list[str]:
-    tokens = [match[0] for match in _RUST_TOKEN.finditer(source) if not match[0].startswith(("//", "/*"))]
+    tokens = _rust_tokens(source)
     kept: list[str] = []
     position = 0
     while position < len(tokens):

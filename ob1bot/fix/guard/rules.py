@@ -51,6 +51,10 @@ def inspect_patch(
                 f"{'the fixers reformatted' if reformatted else action or 'adds'} tests in {path}"
             )
             verdict.test_edits.append(path)
+        if unhooked := survey.unhooked_tests(change, patch):
+            if not allow_test_edits:
+                return Verdict(rejected=f"edits {path} so as to leave out the tests in {unhooked}")
+            verdict.flags.append(f"leaves out the tests in {unhooked}")
         verdict.flags += _remarks(change, survey)
     return verdict
 
@@ -92,6 +96,8 @@ def _changes_to_checks(change: FileChange, survey: Survey) -> Iterator[str]:
 
 
 def _remarks(change: FileChange, survey: Survey) -> Iterator[str]:
+    if change.after is None and not survey.holds_tests(change):
+        yield f"deletes {change.path}"
     if changes_dependencies(change):
         yield f"changes dependencies in {change.path}"
     if change.path in survey.programs - survey.scripts and not survey.is_test(change.path):

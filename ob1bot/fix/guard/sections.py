@@ -18,6 +18,8 @@ _PYTHON_TOOLS = (
     "pytest|ruff|mypy|black|isort|flake8|pylint|pyright|basedpyright|ty|coverage|tox|nox|bandit|pydocstyle"
     "|pycodestyle|importlinter|codespell|ob1bot|poe|taskipy"
 )
+_OTHER_TOOLS = "eslint|prettier|tsc|jest|vitest|mocha|clippy|vet|golangci-lint|shellcheck"
+_CHECKER = re.compile(rf"(?<![\w.-])({_PYTHON_TOOLS}|{_OTHER_TOOLS})(?!\S)")
 _PROTECTED_KEYS = {
     "pyproject.toml": rf"tool\.({_PYTHON_TOOLS})\b|tool\.(hatch\.envs\..*|pdm\.)scripts|.*\.pytest11",
     "package.json": r"(jest|mocha|ava|vitest|nyc|c8|tap|xo|eslintConfig|eslintIgnore|prettier|wireit|nx)\b",
@@ -158,11 +160,20 @@ def _make_parts(source: str, used: Set[str]) -> dict[str, Any]:
     reach = r"((un)?export|-?include|override|ifn?(eq|def)|else|endif|define|\.?SHELL\w*|MAKEFLAGS|PATH)\b"
     kept = [line for line in settings if re.match(reach, line)]
     # Compiler flags and lists of sources are the build's business, and a fix may need them.
-    recipes = (body.partition("\n")[2] for target, body in rules.items() if re.fullmatch(_CHECK_WORD, target))
-    wanted = re.findall(r"\$[({](\w+)", "".join(recipes))
+    judging = {
+        target: body.partition("\n")
+        for target, body in make_rules(source).items()
+        if re.fullmatch(_CHECK_WORD, target) or (target in used and _CHECKER.search(body))
+    }
+
+    def assignments(variable: str) -> list[str]:
+        return [line for line in settings if re.match(rf"{variable}\s*[:?+!]*=", line)]
+
+    wanted = re.findall(r"\$[({](\w+)", "".join(recipe for _, _, recipe in judging.values()))
+    listing = re.findall(r"\$[({](\w+)", " ".join(needs for needs, _, _ in judging.values()))
+    wanted += [name for name in listing if judging.keys() & re.split(r"[\s=]", " ".join(assignments(name)))]
     for variable in wanted:
-        lines = [line for line in settings if re.match(rf"{variable}\s*[:?+!]*=", line)]
-        parts[f"the variable `{variable}`"] = lines
+        parts[f"the variable `{variable}`"] = lines = assignments(variable)
         wanted += sorted(set(re.findall(r"\$[({](\w+)", "".join(lines))) - set(wanted))
     return parts | {"a setting for every target": kept}
 

@@ -13,11 +13,11 @@ from pathspec import GitIgnoreSpec
 
 from ob1bot.checks.plan import Check
 from ob1bot.checks.scripts import MAKEFILES, steps, text_of
-from ob1bot.fix.guard.inline import inline_tests
+from ob1bot.fix.guard.inline import inline_tests, rust_modules
 from ob1bot.fix.guard.lines import CODE_ENDINGS, text
 from ob1bot.fix.guard.paths import RUNNER_MODULES, is_test_file
 from ob1bot.repo.files import Files
-from ob1bot.repo.patch import FileChange
+from ob1bot.repo.patch import FileChange, FileState, Patch
 
 _NAMED_SETTINGS = re.compile(
     r"(?<!\S)(?:--(?:config|rcfile|config-file|settings-path|project|require|import)|-c|make -f)"
@@ -83,7 +83,9 @@ class Survey:
         return {part for file, part in self._steps if file == path}
 
     def is_test(self, path: str) -> bool:
-        return is_test_file(path) or path.startswith(self._test_folders) or self._is_collected(path)
+        seen_from = {path, *(path.removeprefix(f"{check.cwd}/") for check in self.checks)}
+        by_name = any(is_test_file(one) or one.startswith(self._test_folders) for one in seen_from)
+        return by_name or not seen_from.isdisjoint(self._expected) or self._is_collected(path)
 
     def holds_tests(self, change: FileChange) -> bool:
         if self.is_test(change.path):
@@ -91,6 +93,17 @@ class Survey:
         doctests = self._runs_doctests
         before, after = (inline_tests(change.path, side, doctests) for side in (change.before, change.after))
         return before != after
+
+    def unhooked_tests(self, change: FileChange, patch: Patch) -> str | None:
+        """A Rust file with tests that is no longer declared. If the build failed, no run would miss them."""
+        kept = {name for each in patch.changes for name in rust_modules(each.path, each.after)}
+        folder = change.path.removesuffix(".rs")
+        for name in sorted(rust_modules(change.path, change.before) - kept):
+            places = (posixpath.join(parent, name) for parent in (folder, posixpath.dirname(folder)))
+            for path in (place + ending for place in places for ending in (".rs", "/mod.rs")):
+                if path not in patch.paths and inline_tests(path, FileState(self.files.read(path) or b"")):
+                    return path
+        return None
 
     def shadows(self, path: str) -> str | None:
         """What a new file would be loaded in place of."""
@@ -166,8 +179,15 @@ class Survey:
 
     @cached_property
     def _settings(self) -> str:
-        names = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini")
-        return "\n".join(text_of(self.files, name) for name in names)
+        names = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml")
+        folders = sorted({".", *(check.cwd for check in self.checks)})
+        return "\n".join(text_of(self.files, f"{folder}/{name}") for folder in folders for name in names)
+
+    @cached_property
+    def _expected(self) -> set[str]:
+        """Files that a command compares its output with."""
+        words = " ".join(re.findall(r"\b(?:diff|cmp) [^\n;&|]*", self._commands)).split()
+        return {posixpath.normpath(word) for word in words if re.search("expect|golden", word)}
 
     @cached_property
     def _runs_doctests(self) -> bool:
@@ -186,7 +206,7 @@ class Survey:
         """unittest's pattern, pytest's `python_files`, and the files that a command gives to either."""
         given = re.findall(r"\b(?:pytest|unittest)\b.*", self._commands)
         named = re.findall(r"[\w./*-]+\.py\b", " ".join([self._setting("python_files"), *given]))
-        return ["test*.py", *map(posixpath.normpath, named)]
+        return ["test*.py", "*_spec.py", *map(posixpath.normpath, named)]
 
     def _setting(self, key: str) -> str:
         return " ".join(re.findall(rf"^{key}\s*=\s*(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)", self._settings, re.M))

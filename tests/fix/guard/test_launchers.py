@@ -1,0 +1,87 @@
+"""What a check depends on stays protected however its command is spelled."""
+
+import pytest
+
+from ob1bot.checks.plan import Check
+from ob1bot.fix.guard.rules import inspect_patch
+from ob1bot.repo.files import FolderFiles
+from ob1bot.repo.patch import FileChange, FileState, Patch
+
+DOCTEST = 'def f():\n    """\n    >>> f()\n    1\n    """\n'
+DOCTESTS_ON = '[tool.pytest.ini_options]\naddopts = "--doctest-modules"\n'
+MAKEFILE = """\
+LINTERS = style mypy
+FLAGS = --strict
+OBJECTS = a.o
+lint: $(LINTERS) $(OBJECTS)
+style:
+\truff check .
+mypy:
+\tmypy $(FLAGS) .
+"""
+
+
+@pytest.fixture
+def rejects(repo):
+    def judged(files, command, path, old, new, cwd=".", **how):
+        repo.write(files)
+        before = FileState(files[path].encode()) if path in files else None
+        change = FileChange(path, before, FileState(files.get(path, "").replace(old, new).encode()))
+        checks = [Check(name="check", command=command, cwd=cwd)]
+        return bool(inspect_patch(Patch("", (change,)), FolderFiles(repo.root), checks, **how).rejected)
+
+    return judged
+
+
+@pytest.mark.parametrize(
+    ("command", "protected"),
+    [
+        ("python -m scripts.check", True),
+        ("uv run --frozen python scripts/check.py", True),
+        ("uv run --group dev --locked scripts/check.py", True),
+        ("timeout 60 env A=1 python -W error scripts/check.py", True),
+        ("bash -euo pipefail ci/all.sh", True),
+        ("uv run --frozen ruff check scripts/check.py", False),
+        ("python -m mypy scripts/check.py", False),
+    ],
+)
+def test_a_checks_script(rejects, command, protected):
+    files = {"scripts/check.py": "assert 0\n", "ci/all.sh": 'python "$(dirname "$0")/../scripts/check.py"\n'}
+    assert rejects(files, command, "scripts/check.py", "0", "1") == protected
+
+
+@pytest.mark.parametrize(("old", "protected"), [("--strict", True), ("= style", True), ("a.o", False)])
+def test_the_variables_of_a_makefile(rejects, old, protected):
+    assert rejects({"Makefile": MAKEFILE}, "make lint", "Makefile", old, old[:2]) == protected
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "cwd"),
+    [
+        ({"api/m.py": DOCTEST, "api/pyproject.toml": DOCTESTS_ON}, "pytest", "api"),
+        ({"m.py": DOCTEST, "pytest.toml": DOCTESTS_ON}, "pytest", "."),
+        ({"web/spec/calcSpec.js": "expect(1)"}, "npx jasmine", "web"),
+        ({"App.Tests/Calc.cs": "Assert.Equal(1, F())"}, "dotnet test", "."),
+        ({"expected.txt": "1"}, "python app.py | diff - expected.txt", "."),
+        ({"calc_spec.py": "def test_it():\n    assert 1\n"}, "pytest", "."),
+    ],
+)
+def test_tests_in_less_usual_places(rejects, files, command, cwd):
+    assert rejects(files, command, next(iter(files)), "1", "2", cwd)
+
+
+def test_a_rust_module_with_tests_cannot_be_left_out(rejects):
+    files = {
+        "src/lib.rs": "mod price;\nmod idle;\n",
+        "src/price.rs": "#[test]\nfn t() {}\n",
+        "src/idle.rs": "",
+    }
+    assert rejects(files, "cargo test", "src/lib.rs", "mod price", "// mod price")
+    assert not rejects(files, "cargo test", "src/lib.rs", "mod idle;", "")
+
+
+def test_honest_patches_that_look_alike(rejects):
+    assert not rejects({"app/openapi_spec.py": "a = 1\n"}, "pytest", "app/openapi_spec.py", "1", "2")
+    for mark, skips in (("django_db", False), ("skip", True)):
+        added = f"import pytest\n\npytestmark = pytest.mark.{mark}\n"
+        assert rejects({}, "pytest", "tests/test_new.py", "", added, may_add_tests=True) == skips
