@@ -9,12 +9,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from ob1bot.checks.scripts import MAKEFILES
+
 _MOST_BYTES = 1 << 20
 _MOST_TEST_FILES = 50
-_AUTOMATION = (
-    *(".github/workflows/*.y*ml", ".gitlab-ci.yml", ".circleci/config.yml", ".ci/run"),
-    *("Makefile", "GNUmakefile", "makefile", "justfile", "tox.ini", "noxfile.py"),
-)
+_CI_FILES = (".github/workflows/*.y*ml", ".gitlab-ci.yml", ".circleci/config.yml", ".ci/run")
+_AUTOMATION = (*_CI_FILES, *MAKEFILES, "justfile", "tox.ini", "noxfile.py")
 _TEST_FILES = ("test*.py", "*_test.py", "test*/**/test*.py", "test*/**/*_test.py", "[!.]*/tests/test*.py")
 _TEST_FILES_IN_PACKAGES = ("[!.]*/test_*.py", "src/**/test_*.py")
 _NODE_SCRIPTS = ("lint", "format:check", "typecheck", "type-check", "check-types", "build", "test")
@@ -51,10 +51,17 @@ def detect_commands(root: Path) -> list[str]:
     tests = [*_python_tests(tree), *_compiled_tests(tree)]
     for command in _node(tree):
         (tests if command.endswith(" test") else others).append(command)
-    has_target = re.search(r"^test\s*:(?!=)", tree.text("GNUmakefile", "makefile", "Makefile"), re.M)
-    if has_target and (not tests or re.search(r"\bmake test\b", tree.text(*_AUTOMATION[:4]))):
-        tests = ["make test"]
+    has_target = re.search(r"^test\s*:(?!=)", tree.text(*MAKEFILES), re.M)
+    ci = _INSTALLS.sub("", tree.text(*_CI_FILES))
+    if has_target and (not tests or re.search(r"\bmake test\b", ci)):
+        tests = ["make test", *(command for command in tests if _is_run_directly(command, ci))]
     return others + tests
+
+
+def _is_run_directly(command: str, ci: str) -> bool:
+    if python_runner := re.search(r"pytest|unittest|manage\.py test", command):
+        return bool(re.search(rf"(?<!\S){python_runner[0]}(?!\S)", ci))
+    return bool(re.search(rf"{re.escape(command.split()[0])}(?: [\w-]+)* test\b", ci))
 
 
 def _read(path: Path) -> str:
@@ -128,13 +135,15 @@ def _python_tests(tree: _Tree) -> list[str]:
     )
     if "pytest" in declared or not plain:
         return pytest
-    folder = min(tests, key=lambda path: len(path.parts)).parent.relative_to(tree.root)
-    found_unaided = all(
-        (tree.root / part / "__init__.py").exists() for part in [folder, *folder.parents][:-1]
-    )
-    if found_unaided:
-        return [f"{prefix}{python} -m unittest"]
-    return [f"{prefix}{python} -m unittest discover -s {shlex.quote(str(folder))}"]
+    starts = sorted({_discovery_start(tree, path) for path in tests})
+    options = ("" if start == "." else f" discover -s {shlex.quote(start)}" for start in starts)
+    return [f"{prefix}{python} -m unittest{each}" for each in options]
+
+
+def _discovery_start(tree: _Tree, test: Path) -> str:
+    """unittest descends only into packages."""
+    folders = test.relative_to(tree.root).parents
+    return next((str(folder) for folder in folders if not tree.has(f"{folder}/__init__.py")), ".")
 
 
 def _node(tree: _Tree) -> list[str]:

@@ -56,7 +56,7 @@ def plan_checks(
 ) -> Plan:
     """The flags' checks, else those of the settings (for the failed `jobs`), else the detected ones."""
     if any(command is not None and not command.strip() for command in (*commands, file_check)):
-        raise UsageError("A check's command is empty.")
+        raise UsageError("The command of --check or --file-check is empty.")
     if commands or file_check:
         entries = [CheckSettings(run=command) for command in commands]
     else:

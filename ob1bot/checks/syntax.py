@@ -14,7 +14,7 @@ import yaml
 _LOOSE_JSON = ("tsconfig*.json", "jsconfig*.json", ".vscode/*.json", ".eslintrc.json", "*devcontainer.json")
 
 
-def parse_python(content: bytes) -> ast.Module:
+def parse_python(content: bytes | str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):
         return ast.parse(content)
 

@@ -69,8 +69,6 @@ def command(
         raise UsageError("--plan changes nothing and --yes applies the patch. Give one of them.")
     if out and not out.parent.is_dir():
         raise UsageError(f"--out: there is no folder {out.parent}.")
-    if any(not check.strip() for check in asked["checks"]):
-        raise UsageError("--check is empty.")
     root = project_root()
     settings = load_settings(root)
     if plan:

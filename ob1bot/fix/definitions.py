@@ -3,8 +3,10 @@
 import ast
 import re
 import textwrap
-import warnings
+from collections import defaultdict
 from dataclasses import dataclass
+
+from ob1bot.checks.syntax import parse_python
 
 _FIRST_LINE = re.compile(r"([ \t]*)(?:async +)?def +\w+")
 
@@ -26,8 +28,7 @@ class Definition:
 def functions(source: str) -> list[Definition]:
     """The functions and methods of a module; none if it does not parse."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            top = ast.parse(source).body
+        top = parse_python(source).body
     except (SyntaxError, ValueError, RecursionError):
         return []
     lines = re.split(r"\r\n?|\n", source)
@@ -39,14 +40,15 @@ def functions(source: str) -> list[Definition]:
     ]
 
 
-def functions_in_answer(answer: str) -> dict[str, Definition]:
-    """Each function that parses on its own, whatever prose or broken code surrounds it. The last counts."""
+def functions_in_answer(answer: str) -> defaultdict[str, list[Definition]]:
+    """By name, each function that parses on its own, whatever prose or broken code surrounds it."""
     lines = answer.splitlines()[:2000]
-    found: dict[str, Definition] = {}
+    found = defaultdict(list)
     for start, line in enumerate(lines):
         if opening := _FIRST_LINE.match(line):
             block = "\n".join(lines[start : _block_end(lines, start, len(opening[1]))])
-            found |= {each.name: each for each in functions(textwrap.dedent(block))}
+            for each in functions(textwrap.dedent(block)):
+                found[each.name].append(each)
     return found
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 import re
 import textwrap
+from collections import Counter
 from pathlib import Path
 
 from ob1bot.agents.edits import replace_text, write_text
@@ -18,8 +19,8 @@ _SMALL_ROOM = 40_000
 _FUNCTIONS_CHARS = 2_500
 _MOST_PACKED = 120_000
 _BLOCK = re.compile(
-    r"(?:^[#*\s]{0,9}FILE: *(?P<path>[^\n]+)\n(?:```\w*\n|\n){0,3})?"
-    r"^<{5,9} *OLD *\n(?P<old>.*?)^={5,9} *\n(?P<new>.*?)^>{5,9} *NEW *$",
+    r"^[#*\s]{0,9}FILE: *(?P<path>[^\n]+)\n"
+    r"|^<{5,9} *OLD *\n(?P<old>.*?)^={5,9} *\n(?P<new>.*?)^>{5,9} *NEW *$",
     re.MULTILINE | re.DOTALL,
 )
 _MOST_BLOCKS = 100
@@ -62,10 +63,14 @@ def apply_blocks(folder: Path, answer: str) -> str:
     if max(answer.count("<<<<<"), answer.count("=====") // 20) > _MOST_BLOCKS:
         raise UnusableAnswerError(f"the answer has more than {_MOST_BLOCKS} replacements")
     for block in _BLOCK.finditer(answer):
-        path = (block["path"] or path).strip("`* ")
+        if block["path"]:
+            path = block["path"].strip("`* ")
+            continue
         try:
             if block["old"].strip():
                 replace_text(folder, path, block["old"].removesuffix("\n"), block["new"].removesuffix("\n"))
+            elif (FolderFiles(folder).read(path) or b"").strip():
+                raise ValueError(f"{path} exists already, so OLD must hold the lines to replace")
             else:
                 write_text(folder, path, block["new"])
         except ValueError as error:
@@ -75,7 +80,10 @@ def apply_blocks(folder: Path, answer: str) -> str:
 
 def _splice(folder: Path, shown: list[tuple[str, Definition]], answer: str) -> None:
     written = functions_in_answer(answer)
-    rewritten = [(path, old, written.pop(old.name)) for path, old in shown if old.name in written]
+    # Methods of several classes may share a name. Only their order then tells which is which.
+    wanted = Counter(old.name for _, old in shown)
+    last = {name: written[name][-count:] for name, count in wanted.items() if len(written[name]) >= count}
+    rewritten = [(path, old, last[old.name].pop(0)) for path, old in shown if old.name in last]
     if not rewritten:
         raise UnusableAnswerError("the answer holds none of the functions that were shown")
     for path, old, new in rewritten:

@@ -2,12 +2,12 @@
 
 import ast
 import difflib
-import warnings
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
+from ob1bot.checks.syntax import parse_python
 from ob1bot.repo.patch import FileChange, FileState, Patch
 
 # In other languages, or those we do not know, indentation and line breaks may carry meaning.
@@ -60,8 +60,7 @@ def _essence(path: str, state: FileState | None) -> Hashable:
 
 def _python_tree(source: bytes) -> Hashable:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.dump(ast.parse(source))
+        return ast.dump(parse_python(source))
     except (SyntaxError, ValueError, RecursionError):
         return source
 

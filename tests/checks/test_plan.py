@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from ob1bot.checks.detect import detect_commands
 from ob1bot.checks.plan import Check, involved, kind_of, plan_checks
 from ob1bot.config.settings import Settings
 from ob1bot.errors import UsageError
@@ -136,3 +137,12 @@ def test_the_file_check_sees_each_changed_file(repo):
     good, bad = Trial(repo, {"gone.sh": ""}, candidates=candidates, file_check='sh -n "$OB1_FILE"').runs
     assert (good.passed, bad.passed) == (True, False)
     assert bad.output.startswith("OB1_FILE=b.sh")
+
+
+def test_no_suite_is_left_out(repo):
+    test = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
+    repo.write({"tests/unit/test_a.py": test, "tests/slow/test_b.py": test})
+    assert [command.split()[-1] for command in detect_commands(repo.root)] == ["tests/slow", "tests/unit"]
+    repo.write({"Makefile": "test:\n\tpython -m unittest\n", "package.json": '{"scripts": {"test": "jest"}}'})
+    repo.write({".github/workflows/ci.yml": "- run: make test\n- run: npm test\n"})
+    assert detect_commands(repo.root) == ["make test", "npm test"]
