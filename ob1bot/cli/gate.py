@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from ob1bot.cli.common import echo_json, is_interactive
-from ob1bot.errors import ExitCode
+from ob1bot.errors import ExitCode, Ob1Error
 from ob1bot.fix.proposal import Proposal, proposal_of
 from ob1bot.fix.result import FixResult
 from ob1bot.records import timestamp, write_record
@@ -37,10 +37,16 @@ def finish(
     saved = proposal.model_dump_json(indent=2) + "\n"
     if out:
         out.write_text(saved, encoding="utf-8")
-    elif not plan and not yes and redact(saved) == saved:
-        # The tokens are spent, so saying no for now should not lose the patch.
+    elif not plan and redact(saved) == saved:
+        # The tokens are spent, so neither a no for now nor a refusal to apply should lose the patch.
         out = write_record(root, f"proposals/{timestamp()}.json", saved)
-    if plan or not pass_gate(proposal, root, yes=yes, shown=form == "text"):
+    try:
+        applied = not plan and pass_gate(proposal, root, yes=yes, shown=form == "text")
+    except Ob1Error:
+        if out:
+            _say(f"The patch is kept in {_short(out)}.")
+        raise
+    if not applied:
         later = f"To apply it: ob1bot apply {_short(out)}" if out else "Use --yes or --out FILE to keep it."
         _say(f"Nothing was changed. {later}")
     return result.exit_code

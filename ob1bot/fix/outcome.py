@@ -40,7 +40,9 @@ def nearest_miss(candidates: list[Candidate]) -> Candidate | None:
     def rank(each: Candidate) -> tuple[float, bool, int]:
         return each.score if each.full_run else 0, each.stage == "merge", -size(each.patch)
 
-    return max((each for each in candidates if each.grade and not each.rejected), key=rank, default=None)
+    # The fixers pass and still do not win where there is a task, which they make no attempt at.
+    attempts = (each for each in candidates if not (each.stage == "fixers" and each.passed))
+    return max((each for each in attempts if each.grade and not each.rejected), key=rank, default=None)
 
 
 def _fixed(run: Run, winner: Winner, change: ChangeUnderTest) -> FixResult:

@@ -12,7 +12,7 @@ from ob1bot.fix.run import Run, Winner
 from ob1bot.repo.patch import FileChange, FileState, Patch
 
 REPEATS = 2
-_NOT_CODE = b"@@ broken on purpose ((( \n"
+NOT_CODE = b"@@ broken on purpose ((( \n"
 
 
 async def verify(run: Run, candidate: Candidate) -> Winner | None:
@@ -32,7 +32,7 @@ async def verify(run: Run, candidate: Candidate) -> Winner | None:
     blind = (
         f"The tests still pass with {', '.join(unseen)} broken on purpose, so they say nothing of this patch."
     )
-    if verified and not run.project.warnings:
+    if verified and not run.request.task and not run.project.warnings:
         return Winner(candidate, True, evidence, [*candidate.flags, blind])
     return Winner(candidate, False, f"It cannot be verified. {blind}", candidate.flags)
 
@@ -58,22 +58,40 @@ async def _evidence(run: Run, candidate: Candidate) -> tuple[bool, str]:
         return False, "The changed files parse. The project has no checks, so nothing more is known."
     if doubt := _removed_failure(run, candidate) or await _doubt(run, candidate):
         return False, f"The checks pass, but it cannot be verified. {doubt}"
-    every = len(run.grader.checks_for(candidate.patch)) == len(run.grader.checks)
-    others = "every other check" if every else "each check whose `paths` it touches"
-    if not run.request.task or _repairs_tests(run, candidate):
-        return True, f"What failed now passes, and so does {others}, in a fresh copy."
+    others = _other_checks(run, candidate)
+    repaired = f"What failed now passes, and so does {others}, in a fresh copy."
+    if not run.request.task:
+        return True, repaired
+    if _repairs_tests(run, candidate):
+        return True, f"{repaired} Whether that covers all of the task is not known."
     if await _new_test_needs_it(run, candidate):
         return True, f"A new test fails without the patch and passes with it, and so does {others}."
     return False, "It breaks no check, but no test fails without it."
+
+
+def _other_checks(run: Run, candidate: Candidate) -> str:
+    planned = len(run.grader.checks)
+    if len(run.grader.checks_for(candidate.patch)) < planned:
+        return "each check whose `paths` it touches"
+    narrowed = run.request.jobs and planned < len(run.settings.checks)
+    return "each other check of the failed jobs" if narrowed else "every other check"
 
 
 def _removed_failure(run: Run, candidate: Candidate) -> str | None:
     """A check also passes when what it failed on is taken away."""
     if candidate.grade and candidate.grade.dropped:
         return f"A test that failed is now gone or skipped: {candidate.grade.dropped[0]}."
-    by_file = any(failed.check.kind == "file" for failed in run.grader.baseline.failed_runs)
-    for change in candidate.patch.changes if by_file else ():
-        if change.after is None and change.path in run.grader.changed:
+    failed = run.grader.baseline.failed_runs
+    # Without results by test, nothing shows which test it was that failed.
+    read = [
+        *(run.grader.changed if any(each.check.kind == "file" for each in failed) else ()),
+        *(candidate.test_edits if any(not each.tests for each in failed) else ()),
+    ]
+    printed = "" if run.request.task else "\n".join(each.output for each in failed)
+    moved = [change.after for change in candidate.patch.changes if change.before is None]
+    for change in candidate.patch.changes:
+        objected_to = change.path in printed and change.before not in moved
+        if change.after is None and (change.path in read or objected_to):
             return f"It deletes {change.path}, so the check no longer sees that file."
     return None
 
@@ -91,16 +109,31 @@ async def _doubt(run: Run, candidate: Candidate) -> str | None:
 
 
 def _repairs_tests(run: Run, candidate: Candidate) -> bool:
+    if run.request.task:
+        # A command may fail on a linter before it gets to its tests, and that says nothing of a task.
+        runs = candidate.results.runs if candidate.results else ()
+        unread = [each.check for each in runs if each.check.kind == "tests" and each.tests is None]
+        return any(each.failed_tests or each.check in unread for each in _before_models(run).failed_runs)
     repaired = bool(candidate.grade and candidate.grade.repaired_tests)
     return repaired or any(failed.check.kind == "tests" for failed in run.grader.baseline.failed_runs)
+
+
+def _before_models(run: Run) -> Results:
+    return (run.start and run.start.results) or run.grader.baseline
 
 
 async def _new_test_needs_it(run: Run, candidate: Candidate) -> bool:
     tests = [change for change in candidate.patch.changes if is_test_file(change.path)]
     if not tests or len(tests) == len(candidate.patch.changes):
         return False
-    without = await _test_with(run, candidate, tests)
-    return any(not failed.cannot_run and not failed.timed_out for failed in without.failed_runs)
+    tidied = {change.path: change for change in (*(run.start.patch.changes if run.start else ()), *tests)}
+    without = await _test_with(run, candidate, list(tidied.values()))
+    failed_anyway = [each.check for each in _before_models(run).failed_runs]
+    return any(
+        each.failed_tests or each.check not in failed_anyway
+        for each in without.failed_runs
+        if not each.cannot_run and not each.timed_out
+    )
 
 
 async def _unseen_by_tests(run: Run, candidate: Candidate) -> list[str]:
@@ -108,7 +141,7 @@ async def _unseen_by_tests(run: Run, candidate: Candidate) -> list[str]:
     kept, broken = [], []
     for change in candidate.patch.changes:
         if change.after and SOURCE_FILE.search(change.path) and not is_test_file(change.path):
-            broken.append(FileChange(change.path, change.before, FileState(_NOT_CODE, change.after.mode)))
+            broken.append(FileChange(change.path, change.before, FileState(NOT_CODE, change.after.mode)))
         else:
             kept.append(change)
     if not broken or not _test_checks(run, candidate):

@@ -81,3 +81,11 @@ def test_a_person_can_skip_the_escalation(repo):
     repo.commit(PROJECT)
     code, screen = on_a_terminal(["fix", "--model=cmd:true"], b"Escalating", b"\n")
     assert (code, "solo-4" in screen, "fusion-1" in screen) == (1, True, False)
+
+
+def test_a_patch_that_cannot_be_applied_is_kept(repo, ob1):
+    repo.commit(PROJECT)
+    meanwhile = f"echo '# mine' >>{repo.root}/shop.py"
+    outcome = ob1("fix", "--yes", f"--model=cmd:sed -i 's/ - 1//' shop.py; {meanwhile}")
+    (kept,) = (repo.root / ".ob1/proposals").iterdir()
+    assert (outcome.code, kept.name in outcome.err) == (3, True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.fixing import FIXED, PROJECT, first_prompts, turns
+from tests.support.fixing import CHECK, FIXED, PROJECT, first_prompts, turns
 
 MEAN = FIXED + "\n\ndef mean(prices):\n    return total(prices) / count(prices)\n"
 
@@ -58,3 +58,35 @@ def test_a_file_check_sees_each_changed_file(repo, fix, model):
     model.script = turns({"new.txt": "good\n"})
     result = fix("--file-check", 'grep -q good "$OB1_FILE"')
     assert (result["status"], result["tier"], result["verified"]) == ("fixed", "command", True)
+
+
+TEST_OF_MEAN = "import shop\n\n\ndef test_mean():\n    assert shop.mean([1, 3]) == 2\n"
+LINT_THEN_TEST = f"--check=ruff check --no-cache --select F401 . && {CHECK}"
+
+
+@pytest.mark.parametrize("tests", [{}, {"test_mean.py": TEST_OF_MEAN}])
+def test_mended_lint_says_nothing_of_a_task(green, fix, model, tests):
+    green.commit({"other.py": "import os\n"})
+    model.script = turns({"shop.py": MEAN, **tests})
+    result = fix("Add mean()", LINT_THEN_TEST)
+    assert (result["status"], result["verified"]) == ("fixed", bool(tests))
+
+
+def test_the_fixers_are_no_attempt_at_a_task(green, fix):
+    green.commit({"other.py": "import os\n"})
+    result = fix("Add mean()", LINT_THEN_TEST, "--mode=solo", "--model=cmd:true")
+    assert (result["status"], result["attempt"]) == ("failing", None)
+
+
+def test_a_build_that_failed_anyway_is_no_new_test(green, fix, model):
+    green.commit({"other.py": "(\n"})
+    model.script = turns({"shop.py": MEAN, "other.py": "", "test_mean.py": "def test_it():\n    assert 1\n"})
+    result = fix("Add mean()", "--check=python -m compileall -q other.py", f"--check={CHECK}")
+    assert (result["status"], result["verified"]) == ("fixed", False)
+
+
+def test_a_new_test_does_not_vouch_for_code_that_no_test_loads(green, fix, model):
+    test = "import pathlib\n\n\ndef test_it():\n    assert pathlib.Path('on.txt').exists()\n"
+    model.script = turns({"on.txt": "", "test_on.py": test, "app.py": "N = 1 / 0\n"})
+    result = fix("Switch it on")
+    assert (result["verified"], "broken on purpose" in result["reason"]) == (False, True)

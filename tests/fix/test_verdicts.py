@@ -52,3 +52,13 @@ def test_a_slow_suites_runner_up_is_not_said_to_fail(repo, ob1, model, monkeypat
     out = ob1("fix", "--mode=fusion", "-n2", *flags).out
     assert "≤1.00  not run in full" in out
     assert "fusion-1 was chosen (the smallest patch)" in out
+
+
+@pytest.mark.parametrize(
+    ("path", "check"), [("tests/a.sh", "cat tests/*.sh | sh"), ("wip.py", "python -m compileall -q .")]
+)
+def test_deleting_what_fails_is_not_verified(repo, fix, path, check):
+    repo.commit({"tests/z.sh": "\n", path: "exit 1\n"})
+    result = fix(f"--check={check}", "--allow-test-edits", f"--model=cmd:rm {path}")
+    assert (result["status"], result["verified"]) == ("fixed", False)
+    assert f"It deletes {path}" in result["reason"]
