@@ -47,16 +47,24 @@ def parse_answer(text: str, answer: type[Answer]) -> Answer:
     """The last JSON value in `text` that is meant as an `answer`. ValueError says why there is none."""
     text = without_reasoning(text)
     keys = {field.alias or name for name, field in answer.model_fields.items()}
-    for start, end, value in reversed(list(_values(text))):
+    values = list(_values(text))
+    for start, end, value in reversed(values):
         if isinstance(value, Exception):
             # Never fall back from a broken answer to a draft or an example before it.
             if any(f'"{key}"' in text[start:end] for key in keys):
                 raise ValueError(f"its JSON is broken or cut off ({value})")
         elif answer.__pydantic_root_model__ or (isinstance(value, dict) and keys & value.keys()):
+            # An echo of the prompt, or an aside, must not wipe out what was found.
+            if _is_empty(value, keys) and not all(_is_empty(each, keys) for _, _, each in values):
+                raise ValueError("it holds both an empty answer and one that is not. Give only one")
             return _validated(value, answer)
     # The model is told this, so keys that it need not give are left out.
     needed = [field.alias or name for name, field in answer.model_fields.items() if field.is_required()]
     raise ValueError(f"it holds no JSON object with the keys {', '.join(needed or sorted(keys))}")
+
+
+def _is_empty(value: object, keys: set[str]) -> bool:
+    return not isinstance(value, dict) or not any(value.get(key) for key in keys)
 
 
 def _validated(value: object, answer: type[Answer]) -> Answer:

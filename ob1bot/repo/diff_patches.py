@@ -55,7 +55,8 @@ def patch_file_change(root: Path, patch: bytes, name: str) -> Change:
             diffs.append(file)
             continue
         if sides := _both_sides(steps, tree):
-            file = replace(file, hunks=compare(file.old_path, file.new_path, *sides).hunks)
+            compared = compare(file.old_path, file.new_path, *sides)
+            file = replace(file, hunks=compared.hunks or _invisible(steps), opaque=compared.opaque)
         elif len(steps) > 1:
             raise UsageError(f"{name} changes {file.path} more than once and does not apply here. Squash it.")
         else:
@@ -97,6 +98,12 @@ def _by_file(diff: Diff) -> list[list[FileDiff]]:
         steps.append(file)
         series[file.path] = steps
     return list(series.values())
+
+
+def _invisible(steps: Sequence[FileDiff]) -> tuple[Hunk, ...]:
+    """Hunks that change only line ends, or bytes that are not UTF-8, which decoded lines do not show."""
+    found = (tuple(hunk for hunk in step.hunks if hunk.old_side == hunk.new_side) for step in reversed(steps))
+    return next(filter(None, found), ())
 
 
 def _put(contents: Contents, path: str | None, content: bytes, other_path: str | None) -> None:

@@ -7,7 +7,7 @@ from ob1bot.redact import MASK
 from ob1bot.repo.diff import split_lines
 from ob1bot.review.claims import Claim
 from ob1bot.review.result import SEVERITIES, Finding
-from ob1bot.review.source import Source, Sources
+from ob1bot.review.source import Sources
 
 _MOST_LINES = 30
 _CONTEXT_LINES = 2
@@ -19,7 +19,7 @@ _SHORTEST_FRAGMENT = 8
 
 def anchor(claim: Claim, sources: Sources, changed: Sequence[str] = ()) -> Finding | None:
     """The finding, or None if the claim has no scenario or no real place."""
-    source = _source(claim.path, sources, changed)
+    source = next((sources[name] for name in spellings(claim.path, changed) if sources[name].lines), None)
     line = _line(claim, source.lines) if source and claim.scenario.strip() else None
     if not source or not line:
         return None
@@ -59,14 +59,15 @@ def _says_the_same(kept: Finding, other: Finding) -> bool:
     return len(words & known) * 3 >= len(words) * 2
 
 
-def _source(stated: str, sources: Sources, changed: Sequence[str]) -> Source | None:
+def spellings(stated: str, changed: Iterable[str]) -> list[str]:
+    """The paths that a model may mean by what it wrote, the likeliest first."""
     path = re.sub(r":\d+$", "", stated.strip(" `")).removeprefix("./")
     # A byte of a name that is not UTF-8 reaches the model as `?`.
     endings = [
         known for known in changed if f"/{known}".encode(errors="replace").endswith(f"/{path}".encode())
     ]
-    spellings = [stated, path, re.sub(r"^[ab]/", "", path), *(endings if len(endings) == 1 else ())]
-    return next((sources[name] for name in spellings if name and sources[name].lines), None)
+    names = [stated, path, re.sub(r"^[ab]/", "", path), *(endings if len(endings) == 1 else ())]
+    return list(filter(None, names))
 
 
 def _line(claim: Claim, lines: list[str]) -> int | None:

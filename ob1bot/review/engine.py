@@ -10,8 +10,9 @@ from ob1bot.errors import BudgetError, ModelError
 from ob1bot.progress import Progress
 from ob1bot.repo.diff import FileDiff
 from ob1bot.repo.diff_change import Change
-from ob1bot.review.anchor import anchor, merged
+from ob1bot.review.anchor import anchor, merged, spellings
 from ob1bot.review.cache import CachedAsker
+from ob1bot.review.claims import Claim
 from ob1bot.review.listing import Section, listings
 from ob1bot.review.result import Finding, ReviewResult, Skipped
 from ob1bot.review.reviewer import Reviewer, part_size
@@ -75,8 +76,6 @@ class _Review:
         self.progress = progress
         # The part in which each suspicion was raised.
         self.origins: dict[str, Part] = {}
-        # Files of which the model said something that can be neither shown nor refuted, with the reason.
-        self.unsettled: list[tuple[list[str], str]] = []
 
     async def run(
         self, files: list[FileDiff], models: "Models", author: str | None, left_out: set[str]
@@ -86,22 +85,19 @@ class _Review:
         size = part_size(finder)
         sections, too_long = listings(self.reviewer.change, files, self.reviewer.sources, size)
         self._not_read(too_long, f"a changed line is longer than {size:,} characters")
-        deleted = {file.path for file in files if not file.new_path}
-        suspicions = await self._find(finder, split(sections, size), deleted)
+        suspicions = await self._find(finder, split(sections, size), files)
         result.dismissed = [finding.id for finding in suspicions if finding.id in left_out]
         if suspicions := [finding for finding in suspicions if finding.id not in left_out]:
             await self._refute(
                 await _other_than(models, finder.name, author) or [finder], suspicions, sections
             )
-        for paths, reason in () if result.findings else self.unsettled:
-            self._not_read(paths, reason)
         unread = {entry.path for entry in result.unread}
         result.reviewed = [file.path for file in files if file.path not in unread]
         result.cached = self.reviewer.asker.hits
         if models.usage().calls:
             self.reviewer.asker.prune()
 
-    async def _find(self, finder: Agent, parts: list[Part], deleted: set[str]) -> list[Finding]:
+    async def _find(self, finder: Agent, parts: list[Part], files: list[FileDiff]) -> list[Finding]:
         self.progress.step(
             f"Reading {self.result.subject}" + (f" in {len(parts)} parts" if parts[1:] else "")
         )
@@ -113,19 +109,26 @@ class _Review:
                 self._not_read(paths, str(answer))
                 continue
             if answer.garbled:
-                self.unsettled.append((paths, "a part of the model's answer was garbled"))
+                self._not_read(paths, "a part of the model's answer was garbled")
             self.result.dropped += answer.garbled
             for claim in answer.findings:
                 finding = anchor(claim, self.reviewer.sources, paths)
-                if not finding and claim.path in deleted and claim.scenario.strip():
-                    said = (claim.summary or claim.scenario)[:300]
-                    self.unsettled.append(([claim.path], f"deleted, so this could not be checked: {said}"))
+                if not finding and claim.scenario.strip():
+                    self._keep_open_if_gone(claim, files)
                 if not finding or self.rules.excluded(finding.path):
                     self.result.dropped += 1
                     continue
                 self.origins.setdefault(finding.id, part)
                 found.append(finding.model_copy(update={"found_by": finder.name}))
         return merged(found)
+
+    def _keep_open_if_gone(self, claim: Claim, files: list[FileDiff]) -> None:
+        """A claim on a deleted, emptied or renamed file can be neither shown nor refuted."""
+        present = {file.old_path: file.path for file in files if file.old_path}
+        for name in spellings(claim.path, present):
+            if name in present and not self.reviewer.sources[name].lines:
+                said = (claim.summary or claim.scenario)[:300]
+                self._not_read([present[name]], f"deleted, so this could not be checked: {said}")
 
     async def _refute(
         self, refuters: list[Agent], suspicions: list[Finding], sections: list[Section]

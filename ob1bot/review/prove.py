@@ -17,7 +17,6 @@ from ob1bot.progress import Progress
 from ob1bot.redact import redact
 from ob1bot.repo.copies import Project, open_project
 from ob1bot.repo.diff_change import Change
-from ob1bot.repo.files import Files
 from ob1bot.repo.patch import FILE_MODE, LINK_MODE, FileChange, FileState
 from ob1bot.repo.process import Ran
 from ob1bot.result import Value
@@ -32,7 +31,7 @@ RUN_TIMEOUT_S = 60
 _MOST_CODE, _MOST_OUTPUT = 8_000, 2_000
 # What a shell answers when it cannot find or start the program.
 _COULD_NOT_START = (126, 127)
-Contents = Mapping[str, bytes | None]
+Contents = Mapping[str, FileState | None]
 
 
 class Reproduction(Value):
@@ -89,9 +88,7 @@ class _Prover:
         self._listings, _ = listings(self.change, files.files, self._sources, part_size(self.agent))
 
     async def proof(self, finding: Finding) -> Proof:
-        if obstacle := self.project.unverifiable or (
-            self.change.partial and "the patch does not apply here."
-        ):
+        if obstacle := self._obstacle():
             return Proof(reproduced=False, reason=obstacle)
         try:
             script = await self._written(finding)
@@ -102,6 +99,14 @@ class _Prover:
             return await self._tried(finding, script)
         except Ob1Error as error:
             return Proof(reproduced=False, reason=str(error))
+
+    def _obstacle(self) -> str | None:
+        if self.change.partial:
+            return "the patch does not apply here."
+        for file in self.change.diff.files:
+            if file.new_mode == LINK_MODE and not self.project.original(file.path):
+                return f"the new link {file.path} cannot be made in the copy."
+        return self.project.unverifiable
 
     async def _written(self, finding: Finding) -> Reproduction:
         shown = evidence_for(finding, self._listings, self.agent)
@@ -115,7 +120,7 @@ class _Prover:
 
     async def _tried(self, finding: Finding, script: Reproduction) -> Proof:
         proof = Proof(reproduced=False, reason="", path=script.path, code=script.code, command=script.command)
-        changed, base = self._side(self.change.files), self._side(self.change.before)
+        changed, base = self._side(new=True), self._side(new=False)
         if script.path in changed or self.project.original(script.path):
             proof.reason = f"the reproduction would overwrite {script.path}."
             return proof
@@ -125,7 +130,7 @@ class _Prover:
             proof.reason = f"the reproduction {'passes' if failed.ok else 'could not start'} on the change."
             return proof
         controls = {"on the base": base}
-        if (mended := _mended(finding, self.change.files)) is not None:
+        if mended := _mended(finding, changed.get(finding.path) or self.project.original(finding.path)):
             controls["with the suggested replacement"] = {**changed, finding.path: mended}
         for where, contents in controls.items():
             if (await self._run(script, contents)).ok:
@@ -137,30 +142,35 @@ class _Prover:
         proof.reason = f"the reproduction fails on the change, but also {' and '.join(controls)}."
         return proof
 
-    def _side(self, files: Files) -> Contents:
-        paths = {path for file in self.change.diff.files for path in (file.old_path, file.new_path) if path}
-        contents = {path: files.read(path) for path in sorted(paths)}
-        # Links and credentials are in neither view, and stay as the project has them.
-        either = (self.change.files, self.change.before)
-        return {
-            path: data for path, data in contents.items() if any(v.read(path) is not None for v in either)
-        }
+    def _side(self, *, new: bool) -> Contents:
+        change = self.change
+        view, other = (change.files, change.before) if new else (change.before, change.files)
+        states: dict[str, FileState | None] = {}
+        for file in self.change.diff.files:
+            paths = [path for path in (file.old_path, file.new_path) if path]
+            # The diff of a pure rename states no mode.
+            known = [state.mode for path in paths if (state := self.project.original(path))]
+            modes = [file.new_mode if new else file.old_mode, *known]
+            mode = next((mode for mode in modes if mode and mode != LINK_MODE), FILE_MODE)
+            for path in paths:
+                if (content := view.read(path)) is not None:
+                    states[path] = FileState(content, mode)
+                # Links and credentials are in neither view, and stay as the project has them.
+                elif other.read(path) is not None:
+                    states[path] = None
+        return states
 
     async def _run(self, script: Reproduction, contents: Contents) -> Ran:
-        changes = []
-        for path, content in {**contents, script.path: script.code.encode()}.items():
-            before = self.project.original(path)
-            mode = before.mode if before and before.mode != LINK_MODE else FILE_MODE
-            if (after := None if content is None else FileState(content, mode)) != before:
-                changes.append(FileChange(path, before, after))
+        states = {**contents, script.path: FileState(script.code.encode())}
+        wanted = (FileChange(path, self.project.original(path), state) for path, state in states.items())
+        changes = [change for change in wanted if change.before != change.after]
         async with self.project.copy(await self.project.make_patch(changes)) as copy:
             return await copy.run(script.command, timeout_s=min(RUN_TIMEOUT_S, self.settings.check_timeout))
 
 
-def _mended(finding: Finding, files: Files) -> bytes | None:
-    content = files.read(finding.path)
-    if content is None or finding.suggestion is None:
+def _mended(finding: Finding, state: FileState | None) -> FileState | None:
+    if state is None or finding.suggestion is None:
         return None
-    lines = content.split(b"\n")
+    lines = state.content.split(b"\n")
     lines[finding.line - 1 : finding.last_line] = [finding.suggestion.encode()]
-    return b"\n".join(lines)
+    return replace(state, content=b"\n".join(lines))

@@ -87,3 +87,14 @@ def test_outside_git_the_hunks_alone_are_reviewed_with_a_warning(patch, model, o
 def test_what_is_no_patch_is_refused_not_called_clean(repo, content, cause):
     with pytest.raises(UsageError, match=cause):
         patch_file_change(repo.root, content, "p")
+
+
+@pytest.mark.parametrize(("after", "code"), [(b"\xe9\r\n", 0), (b"\xe8\n", 0), (b"\0\xe9\n", 3)])
+def test_a_change_that_decoded_lines_do_not_show_is_not_skipped(repo, model, ob1, tmp_path, after, code):
+    (repo.root / "a.sh").write_bytes(b"\xe9\n")
+    repo.commit()
+    (repo.root / "a.sh").write_bytes(after)
+    repo.git("diff", "--text", f"--output={tmp_path / 'patch'}")
+    model.replies({"findings": []})
+    outcome = ob1("review", "--format=json", "--diff", tmp_path / "patch")
+    assert (outcome.code, outcome.json["skipped"]) == (code, [])

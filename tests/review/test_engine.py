@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.model_server import Raw, api_error, cut_off
@@ -152,11 +154,18 @@ def test_a_bad_answer_is_asked_for_once_more(repo, model, ob1):
     assert ob1(*JSON).json["status"] == "findings"
 
 
-@pytest.mark.parametrize(("verdict", "status"), [(UPHELD, "findings"), (REFUTED, "incomplete")])
-def test_a_partly_garbled_answer_keeps_its_findings_but_cannot_be_clean(repo, model, ob1, verdict, status):
+@pytest.mark.parametrize(("verdict", "found"), [(UPHELD, 1), (REFUTED, 0)])
+def test_a_partly_garbled_answer_keeps_its_findings_but_is_incomplete(repo, model, ob1, verdict, found):
     with_bug(repo)
     model.script = reviewer(claim(), "and another one", verdict=verdict)
-    assert ob1(*JSON).json["status"] == status
+    result = ob1(*JSON).json
+    assert (result["status"], len(result["findings"])) == ("incomplete", found)
+
+
+def test_an_empty_answer_in_an_echo_or_an_aside_is_not_clean(repo, model, ob1):
+    with_bug(repo)
+    model.replies(f'{json.dumps({"findings": [claim()]})} With no bug I would say {{"findings": []}}.')
+    assert [ob1(*JSON, *flags).json["status"] for flags in ([], ["--model=cmd:cat"])] == ["incomplete"] * 2
 
 
 def test_claims_without_a_real_place_or_scenario_are_counted_and_never_shown(repo, model, ob1, tmp_path):
@@ -172,10 +181,12 @@ def test_claims_without_a_real_place_or_scenario_are_counted_and_never_shown(rep
     assert "ghost" not in run.out + run.err
 
 
-def test_a_claim_about_a_deleted_file_keeps_a_review_from_being_clean(repo, model, ob1):
+@pytest.mark.parametrize("change", [{"cart.py": None}, {"cart.py": ""}, {"cart.py": None, "moved.py": GOOD}])
+def test_a_claim_about_a_file_that_is_gone_makes_a_review_incomplete(repo, model, ob1, change):
     repo.commit({"cart.py": GOOD, "shop.py": "import cart\n"})
-    repo.git("rm", "-q", "cart.py")
-    model.script = reviewer(claim(line=1, summary="shop.py still imports it."))
+    repo.commit(change)
+    minor = claim(path="shop.py", line=1, severity="low")
+    model.script = reviewer(claim(path="a/cart.py", line=1, summary="shop.py still imports it."), minor)
     run = ob1(*JSON)
     assert (run.code, run.json["status"]) == (3, "incomplete")
     assert "shop.py still imports it" in run.json["unread"][0]["reason"]

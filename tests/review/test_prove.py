@@ -97,3 +97,14 @@ def test_a_reproduction_sees_no_key(repo, proved):
     with_bug(repo)
     proof = proved(script("import os\nprint(os.environ.get('OPENAI_API_KEY', 'absent'))\naverage([])"))
     assert "absent" in proof["output"].splitlines()
+
+
+def test_a_renamed_script_keeps_its_mode(repo, proved):
+    repo.write({"run.sh": "#!/bin/sh\n", "cart.py": "SCRIPT = './run.sh'\n"})
+    (repo.root / "run.sh").chmod(0o755)
+    repo.commit()
+    repo.git("mv", "run.sh", "count.sh")
+    repo.write({"cart.py": "SCRIPT = './count.sh'\n"})
+    repo.git("add", "--all")
+    runs_it = SHOWS_IT | {"code": "import cart, subprocess\nsubprocess.run(cart.SCRIPT)\n"}
+    assert "passes on the change" in proved(runs_it, "--staged", line=1)["reason"]
