@@ -100,6 +100,14 @@ class Models:
             return [await self.active()]
         return sorted(self._answering, key=lambda agent: self._session.faults[agent.name])[:_LARGEST_ENSEMBLE]
 
+    def for_job(self, job: Job) -> "Models":
+        """Another job's choice of models, within the same budget."""
+        other = Models(
+            job, self._session, self._specs, self.limits, self._may_download, self._may_run_programs
+        )
+        other._agents = self._agents
+        return other
+
     def agent(self, spec: str) -> Agent:
         parsed = parse_spec(spec)
         if parsed.text not in self._agents:

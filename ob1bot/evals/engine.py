@@ -39,13 +39,15 @@ async def evaluate(
     models: Models,
     progress: Progress,
 ) -> EvalResult:
-    names = ", ".join(
-        dict.fromkeys(agent.name for agent in [await models.active(), *await models.ensemble()])
-    )
-    shaping = (settings.deep_budget, settings.subagents, settings.subagents_write, request.candidates)
+    reviewers = models.for_job("review")
+    measured = [*([models] if request.modes else []), *([reviewers] if request.reviewer else [])]
+    agents = [agent for each in measured for agent in (await each.active(), *await each.ensemble())]
+    names = ", ".join(dict.fromkeys(agent.name for agent in agents))
+    shaping = [settings.deep_budget, settings.subagents, settings.subagents_write, request.candidates]
+    shaping += [] if settings.escalation else [False]
     ledger = Ledger(root, digest(names, request.seed, *shaping), fresh=request.fresh)
     tasks, left_out = await _usable(suite, request.tasks, ledger, progress)
-    schedule = _Schedule(tasks, ledger, Trials(models, request.seed, request.candidates), progress)
+    schedule = _Schedule(tasks, ledger, Trials(models, reviewers, request.seed, request.candidates), progress)
     modes = list(dict.fromkeys(["solo", *request.modes])) if request.modes else []
     stopped = None
     try:

@@ -6,10 +6,12 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ob1bot.checks.logs.triage import triage_text
 from ob1bot.checks.plan import plan_checks
 from ob1bot.checks.results import Results
 from ob1bot.checks.run import run_checks
 from ob1bot.config.settings import Settings
+from ob1bot.fix.verify import NOT_CODE
 from ob1bot.progress import Progress
 from ob1bot.repo.copies import Project, open_project
 from ob1bot.repo.patch import FileChange, FileState, Patch
@@ -48,13 +50,29 @@ class Task:
             start = await self.check(project, {})
             if missing := next((run.cannot_run for run in start.runs if run.cannot_run), None):
                 return f"its checks cannot run: {missing}"
+            seen = (triage_text(run.output) for run in start.failed_runs if not self.text)
+            if outage := next((each for each in seen if each.kind == "infrastructure"), None):
+                return f"its checks fail on their environment: {outage.reason.rstrip('.')}"
             if start.passed and not (self.text and self.unseen):
                 return "its checks pass before any fix"
             if start.passed and (await self.check(project, self.unseen)).passed:
                 return "its unseen tests pass before any fix"
-            if self.solution and not (await self.check(project, {**self.solution, **self.unseen})).passed:
+            whole = await self.check(project, best) if (best := {**self.solution, **self.unseen}) else start
+            if self.solution and not whole.passed:
                 return "its own solution does not pass"
+            broken = best | dict.fromkeys(self.unseen, FileState(NOT_CODE))
+            if self.unseen and _surely_alike(whole, await self.check(project, broken)):
+                return "its checks do not run its unseen tests"
         return None
+
+
+def _surely_alike(first: Results, second: Results) -> bool:
+    """Two failures can be compared only where they name their tests."""
+    return all(
+        (one.passed, one.tests) == (other.passed, other.tests)
+        and (one.passed or (one.tests and not one.stand_ins))
+        for one, other in zip(first.runs, second.runs, strict=False)
+    )
 
 
 async def patch_for(project: Project, overlay: Overlay) -> Patch:

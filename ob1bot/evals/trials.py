@@ -24,6 +24,7 @@ _NEAR_LINES = 3
 @dataclass(frozen=True)
 class Trials:
     models: Models
+    reviewers: Models
     seed: int
     candidates: int | None
 
@@ -37,7 +38,7 @@ class Trials:
         if fault and after.output_tokens == before.output_tokens:
             raise ModelError(fault)
         trial.tokens, trial.seconds = after.tokens - before.tokens, after.seconds - before.seconds
-        trial.faulty = fault is not None
+        trial.faulty |= fault is not None
         return trial
 
     async def _fix(self, task: Task, trial: Trial) -> str | None:
@@ -46,6 +47,7 @@ class Trials:
         request = FixRequest.model_validate({**asked, "seed": seed, "candidates": self.candidates})
         result = await fix(task.root, request, task.settings, self.models, Progress())
         trial.passed = trial.solved = result.status == "fixed"
+        trial.faulty = result.status in ("flaky", "cannot-run", "passing")
         if result.patch and task.unseen:
             async with task.open() as project:
                 mended = {each.path: each.after for each in (await project.read_patch(result.patch)).changes}
@@ -63,7 +65,7 @@ class Trials:
             start = await patch_for(project, {**task.without_hints, **(task.solution if planted else {})})
             async with project.copy(start) as copy:
                 change = change_of_patch(patch, FolderFiles(copy.path))
-                result = await review(change, task.settings, self.models, Progress(), cache=False)
+                result = await review(change, task.settings, self.reviewers, Progress(), cache=False)
         trial.findings = len(result.upheld)
         trial.true_findings = sum(_points_at(finding, patch) for finding in result.upheld) if planted else 0
         trial.passed = trial.solved = trial.true_findings > 0

@@ -59,7 +59,7 @@ def _reviewer(score: ReviewerScore) -> str:
 
 def _remarks(result: EvalResult) -> list[str]:
     faults = [
-        f"- A model failed in {counted(score.faulty, f'{score.mode} run')}, counted as unsolved."
+        f"- A model or check broke down in {counted(score.faulty, f'{score.mode} run')}, counted as unsolved."
         for score in result.modes
         if score.faulty
     ]

@@ -152,3 +152,35 @@ def test_a_task_that_any_patch_would_solve_is_left_out(repo, ob1, model):
     model.replies(api_error(401))
     result = ob1("eval", "--suite=suite", "--format=json").json
     assert result["left_out"] == {"green": "its unseen tests pass before any fix"}
+
+
+def test_tasks_whose_figures_would_mislead_are_left_out(repo, ob1):
+    offline = "suite/offline/project/.ob1bot.toml"
+    repo.commit(TASK | {offline: 'checks = "echo curl: Could not resolve host: example.org; exit 6"\n'})
+    repo.commit(
+        {name.replace("one", "blind").replace("unseen/more", "unseen/idle"): TASK[name] for name in TASK}
+    )
+    result = ob1(
+        "eval", "--suite=suite", "--mode=solo", "--trials=1", "--model=cmd:true", "--format=json"
+    ).json
+    assert result["tasks"] == ["one"]
+    assert "do not run its unseen tests" in result["left_out"]["blind"]
+    assert "their environment" in result["left_out"]["offline"]
+
+
+def test_trials_without_escalation_are_not_resumed_with_it(repo, ob1, model, monkeypatch):
+    repo.commit(TASK)
+    model.script = turns(RIGHT)
+    for escalation in ("off", "on"):
+        monkeypatch.setenv("OB1_ESCALATION", escalation)
+        assert ob1("eval", "--suite=suite", "--mode=auto", "--trials=1", "--format=json").json["usage"][
+            "calls"
+        ]
+
+
+def test_the_reviewer_is_measured_on_its_own_model(repo, ob1, model, monkeypatch):
+    monkeypatch.delenv("OB1_MODEL")
+    repo.commit(TASK | {".ob1bot.toml": 'model = "openai-chat:a"\nreview.model = "openai-chat:b"\n'})
+    model.replies({"findings": []})
+    result = ob1("eval", "--suite=suite", "--reviewer", "--trials=1", "--format=json").json
+    assert (result["model"], {call.model for call in model.calls}) == ("openai-chat:b", {"b"})
