@@ -31,23 +31,24 @@ WARNING = re.compile(
     re.IGNORECASE,
 )
 _FILE = r"[\w@.+/\\:-]{1,300}\.[A-Za-z]\w{0,9}"
-_DEFECT = re.compile(
-    rf"""^(?:\[ERROR\]\ |ERROR:\ |e:\ |Error:\ )?{_FILE}
+# Patterns for a line's start stand apart: among the others, they would be tried at every character.
+_OPENS_DEFECT = re.compile(
+    rf"""(?:\[ERROR\]\ |ERROR:\ |e:\ |Error:\ )?{_FILE}
             (?: :\d+:\d+:\ (?!in\ )\S | :\d+(?::\d+)?(?::|\ -)\ (?:fatal\ )?error
               | :\[\d+,\d+\] | :\ \(\d+,\ \d+\)
               | \(\d+(?:,\d+)?\)\ ?:\ (?:fatal\ )?error | :\d+:\ [A-Z]+\d+ | :\d+:\d+\ \S )
-      | ^error(?:\[[\w-]+\]|\ TS\d+) | ^\d+:\d+\ +error\  | ^[A-Z]{{1,5}}\d{{3,4}}\ (?:\[\*\]\ )?[A-Z`]
-      | ^(?:E\ +|[\w.]+\.|Uncaught\ )?
+      | error(?:\[[\w-]+\]|\ TS\d+) | \d+:\d+\ +error\  | [A-Z]{{1,5}}\d{{3,4}}\ (?:\[\*\]\ )?[A-Z`]
+      | (?:E\ +|[\w.]+\.|Uncaught\ )?
             (?:Assertion\w*|Syntax|Indentation|Name|Type|Attribute|Import|ModuleNotFound|Reference|Key|Index
               |ZeroDivision|UnboundLocal|NoMethod)Error\b
-      | ^E\ +assert\  | ^\[FAILED\]\  | ^assertion\ .*failed | ^expect\(.*\)\.\w+
-      | NullPointerException | ComparisonFailure
-      | ^error:\ (?:could\ not\ compile|aborting\ due) | undefined\ reference\ to | ^CONFLICT\ \(
-      | ^[Ww]ould\ reformat | ^Diff\ in\  | Code\ style\ issues | files\ were\ modified\ by\ this\ hook
-      | Imports\ are\ incorrectly\ sorted | (?:not|n't)\ (?:properly\ |correctly\ )?formatted
-      | format\ violations
-    """,
+      | E\ +assert\  | \[FAILED\]\  | assertion\ .*failed | expect\(.*\)\.\w+
+      | error:\ (?:could\ not\ compile|aborting\ due) | CONFLICT\ \( | [Ww]ould\ reformat | Diff\ in\ """,
     re.VERBOSE,
+)
+_DEFECT = re.compile(
+    r"NullPointerException|ComparisonFailure|undefined reference to|Code style issues|format violations"
+    r"|files were modified by this hook|Imports are incorrectly sorted"
+    r"|n(?:ot|'t) (?:properly |correctly )?formatted"
 )
 _TOTAL = re.compile(
     r"""(?<![\w.])[1-9]\d*\ (?:of\ \d+\ )?(?:tests?\ |examples?\ |specs?\ |files?\ )?
@@ -56,15 +57,16 @@ _TOTAL = re.compile(
       | \b(?:Failures|Errors|Failed|failures|errors)[:=]\ *[1-9] | ^(?:\#|ℹ)\ fail\ [1-9] | \.{3}Failed$""",
     re.VERBOSE,
 )
-_ERROR = re.compile(
-    r"""^\W{0,3}(?:(?i:error|fatal|panic|failure)\b(?![-./]\w)|FAIL(?:ED)?\b|E\ {2}|E:\ |npm\ (?:ERR!|error))
-      | ^[✖✗✘×❌⨯] | ^\[warn\]\ \S+$ | ^Caused\ by: | ^CMake\ Error | ^Execution\ failed
-      | (?:^|[\s.])(?:[A-Z]\w{0,60})?(?:Error|Exception)(?:\ \[\w+\])?(?::\ |$|\ at\ )
-      | :\ (?:fatal\ )?(?:error|ERROR)\b | \ panicked\ at\  | ^\w+_test\.go:\d+:\  | \[(?:ERROR|FATAL)\]
-      | Segmentation\ fault | (?:command|:)\ not\ found
-      | ^(?:Expected|Received|Actual|expected|actual|left|right)\ ?:
-      | \ (?:FAILURE|FAILED):\  | \blevel=(?:error|fatal)\b | \*\*\*\ .*Error\ \d | ^Traceback\ \( """,
+_OPENS_ERROR = re.compile(
+    r"""\W{0,3}(?:(?i:error|fatal|panic|failure)\b(?![-./]\w)|FAIL(?:ED)?\b|E\ {2}|E:\ |npm\ (?:ERR!|error))
+      | [✖✗✘×❌⨯] | \[warn\]\ \S+$ | Caused\ by: | CMake\ Error | Execution\ failed
+      | \w+_test\.go:\d+:\  | (?:Expected|Received|Actual|expected|actual|left|right)\ ?: | Traceback\ \( """,
     re.VERBOSE,
+)
+_EXCEPTION = re.compile(r"(?<![^\s.])(?:[A-Z]\w{0,60})?(?:Error|Exception)(?: \[\w+\])?(?:: |$| at )")
+_ERROR = re.compile(
+    r": (?:fatal )?(?:error|ERROR)\b| panicked at |\[(?:ERROR|FATAL)\]|Segmentation fault|command not found"
+    r"|: not found| (?:FAILURE|FAILED): |l(?<!\wl)evel=(?:error|fatal)\b|\*\*\* .*Error \d"
 )
 _MENTION = re.compile(
     r"\b(?:errors?|fail(?:ed|ure|s)?|fatal|cannot|could not|unable to|not found|denied|timed out|killed"
@@ -97,13 +99,20 @@ def sign_of(line: str) -> Sign:
     if not (marked or _HINT.search(text.lower())) or _HARMLESS.search(text):
         return Sign.NONE
     warns = WARNING.search(text[:200])
-    if _DEFECT.search(text) and not (warns and "Code style" not in text):
+    if (_OPENS_DEFECT.match(text) or _DEFECT.search(text)) and not (warns and "Code style" not in text):
         return Sign.DEFECT
     if _TOTAL.search(text):
         return Sign.TOTAL
-    if marked or (_ERROR.search(text) and not (warns and not text.startswith(("[warn]", "E ")))):
+    if marked or (_is_error(text) and not (warns and not text.startswith(("[warn]", "E ")))):
         return Sign.MENTION if _BOILERPLATE.search(text) and len(text) < 150 else Sign.ERROR
     return Sign.MENTION if not warns and _MENTION.search(text.lower()) else Sign.NONE
+
+
+def _is_error(text: str) -> bool:
+    may_name_exception = "Error" in text or "Exception" in text
+    return bool(
+        _OPENS_ERROR.match(text) or _ERROR.search(text) or (may_name_exception and _EXCEPTION.search(text))
+    )
 
 
 def signature(line: str) -> str:
