@@ -19,7 +19,9 @@ _HEDGE = re.compile(
     r"\b(?:if|unless|whether|either|or|maybe|perhaps|might|should|would|suppose|until)\b|\?", re.IGNORECASE
 )
 _DENIAL = re.compile(r"\b(?:not|never|cannot|say|says|said)\b|n't\b|\"", re.IGNORECASE)
-_REASON = re.compile(r" (?:because|since|as|for|over|given|which|with|despite)\b|[,;:]| - | \(")
+# "For its speed" gives a reason, and "for large teams" a condition.
+_REASON = re.compile(r" (?:because|since|as|for (?:its|their)|over|given|which|with|despite)\b|[,;:]| - | \(")
+_CONTRAST = re.compile(r"\b(?:but|however|yet|whereas|otherwise|except)\b", re.IGNORECASE)
 _ANOTHER = re.compile(r"\b(?:and|then|also|actually|no|rather|instead),? (?:[Oo]ption )?[A-Z]\b(?<!\bI)")
 _RETRACTION = re.compile(r"\b(?:on (?:second thought|reflection)|changed? my mind|wait,|actually,)", re.I)
 
@@ -46,7 +48,7 @@ def _declared(before: str, rest: str, options: Sequence[Option]) -> str | None:
         return None
     if whole := _named(rest, options):
         return whole
-    if _HEDGE.search(rest) or _ANOTHER.search(rest) or _DECLARATION.search(rest):
+    if any(doubt.search(rest) for doubt in (_HEDGE, _CONTRAST, _ANOTHER, _DECLARATION)):
         return None
     return _named(_REASON.split(rest, maxsplit=1)[0], options)
 
