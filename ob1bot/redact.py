@@ -59,6 +59,15 @@ def redact(text: str) -> str:
     return _URL_PASSWORD.sub(rf"\1{MASK}", _KNOWN_SHAPES.sub(MASK, text))
 
 
+def redact_within(value: object, spare: str | None = None) -> object:
+    """Each text in JSON-like data, but for the key `spare`. Once escaped, a secret would not be found."""
+    if isinstance(value, dict):
+        return {key: item if key == spare else redact_within(item, spare) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [redact_within(item, spare) for item in value]
+    return redact(value) if isinstance(value, str) else value
+
+
 @functools.lru_cache(maxsize=1)
 def _secret_names(variables: tuple[str, ...]) -> list[str]:
     return list(filter(is_secret_name, variables))

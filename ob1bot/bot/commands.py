@@ -15,7 +15,7 @@ _COMMAND = re.compile(
     ){_ENDS}""",
     re.IGNORECASE | re.VERBOSE,
 )
-_HIDING_HTML = re.compile(r"\s*<(?:!--|pre|code|blockquote)", re.IGNORECASE)
+_SPAN_OR_HIDING_TAG = re.compile(r"`[^`]*`|(<!--|-->|</?(?:pre|code|blockquote)(?![\w-]))", re.IGNORECASE)
 # A phone turns two hyphens into a dash, and straight quotes into curly ones.
 _DASHES = r"(?<!\S)(?:--|[–—]-?)"
 _VALUE = r"""(?:=|[^\S\n]+)["'“‘`]?([^\s"'”’`]+)["'”’`]?"""
@@ -65,14 +65,28 @@ def _quoted_lines(lines: list[str]) -> set[int]:
     # The library's own rules for quotes and references take quadratic time on some texts.
     parser = MarkdownIt("commonmark").disable(["inline", "blockquote", "reference"])
     for block in parser.parse("\n".join(lines)):
-        hidden = block.type == "html_block" and _HIDING_HTML.match(block.content)
-        if block.map and (hidden or block.type in ("fence", "code_block")):
+        if block.map and block.type in ("fence", "code_block"):
             quoted.update(range(*block.map))
         elif block.map and block.type == "inline":
             quoted.update(_within_quotes_or_spans(block.content, block.map[0]))
     # GitLab's quote of several paragraphs.
     edges = [number for number, line in enumerate(lines) if line.strip() == ">>>"]
-    return quoted.union(*map(range, edges[::2], edges[1::2]))
+    return quoted.union(_within_html(lines, quoted), *map(range, edges[::2], edges[1::2]))
+
+
+def _within_html(lines: list[str], quoted: set[int]) -> Iterator[int]:
+    """The lines that start inside a tag that quotes or hides them, wherever it was opened."""
+    depth, in_comment = 0, False
+    for number, line in enumerate(lines):
+        if depth or in_comment:
+            yield number
+        elif number in quoted:
+            continue
+        for tag in filter(None, _SPAN_OR_HIDING_TAG.findall(line)):
+            if tag in ("<!--", "-->"):
+                in_comment = tag == "<!--"
+            elif not in_comment:
+                depth = max(0, depth + (-1 if "/" in tag else 1))
 
 
 def _within_quotes_or_spans(paragraph: str, first: int) -> Iterator[int]:

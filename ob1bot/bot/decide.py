@@ -22,8 +22,8 @@ _MOST_COMMENT_CHARS = 20_000
 def decide(asked: Asked) -> ExitCode:
     bot, place = asked.bot, asked.conversation.place
     usd, text = take_budget(asked.command.text)
-    request = _request(asked, text)
-    limits = bot.allowance(asked.conversation, usd)
+    request, first_usd = _request(asked, text)
+    limits = bot.allowance(asked.conversation, min(filter(None, (usd, first_usd)), default=None))
     topic: Issue
     if place.kind == "pull":
         topic = pull = bot.forge.pull(int(place.id))
@@ -49,22 +49,22 @@ def decide(asked: Asked) -> ExitCode:
     return result.exit_code
 
 
-def _request(asked: Asked, text: str) -> DecideRequest:
-    """After our clarifying question, the command is the answer to it."""
+def _request(asked: Asked, text: str) -> tuple[DecideRequest, float | None]:
+    """After our clarifying question, the command is the answer to it, and the first one's budget holds."""
     request = request_from_comment(text)
     debates = [one for one in asked.conversation.marked() if _told(one)]
     if not debates or not (question := debates[-1].data.get("question")):
-        return request
+        return request, None
     first = asked.conversation.find(debates[-1].data.get("to"))
     command = parse_command(first.body) if first else None
-    first_text = take_budget(command.text)[1] if command else ""
+    usd, first_text = take_budget(command.text if command else "")
     words = request_from_comment(first_text).words
-    if request.options or words in request.words:
+    if request.options or not command or (words and words in request.words):
         # The question is put anew.
-        return replace(request, may_ask=False)
+        return replace(request, may_ask=False), None
     both = request_from_comment(f"{first_text}\n{text}", may_ask=False)
     answer = f"{question} {request.words}" if request.words else ""
-    return replace(both, words=words, criteria=f"{both.criteria}\n{answer}".strip())
+    return replace(both, words=words, criteria=f"{both.criteria}\n{answer}".strip()), usd
 
 
 def _background(asked: Asked, topic: Issue) -> str:

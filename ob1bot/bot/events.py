@@ -65,6 +65,11 @@ def on_github() -> bool:
     )
 
 
+def in_own_pipeline() -> bool:
+    """Whether this job is among a GitLab project's own, which no comment can start."""
+    return not on_github() and variable("CI_PIPELINE_SOURCE") in ("push", "merge_request_event")
+
+
 def read_event() -> tuple[Event, int | None]:
     """The event, and the project that a GitLab webhook claims to come from."""
     try:

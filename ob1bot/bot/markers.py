@@ -7,7 +7,7 @@ from typing import Any
 
 from ob1bot.errors import Ob1Error
 from ob1bot.forge.values import Comment
-from ob1bot.redact import redact
+from ob1bot.redact import redact_within
 
 VERSION = 1
 _MARKER = re.compile(r"<!-- ob1bot:([0-9]{1,6}) (?:([a-z-]+) (\{[^\n<>]*\}) -->(?:\r?\n|\Z))?")
@@ -33,18 +33,9 @@ class Marked:
 
 
 def marked_body(kind: str, data: dict[str, Any], markdown: str) -> str:
-    spelled = json.dumps(_redacted(data), ensure_ascii=False, separators=(",", ":"))
+    spelled = json.dumps(redact_within(data), ensure_ascii=False, separators=(",", ":"))
     escaped = _RISKY.sub(lambda risky: f"\\u{ord(risky[0]):04x}", spelled)
     return f"<!-- ob1bot:{VERSION} {kind} {escaped} -->\n\n{markdown}"
-
-
-def _redacted(value: object) -> object:
-    """Escaping would hide a secret from the redaction that all outgoing text gets."""
-    if isinstance(value, dict):
-        return {key: _redacted(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_redacted, value))
-    return redact(value) if isinstance(value, str) else value
 
 
 def read_marker(comment: Comment, me: str) -> Marked | None:

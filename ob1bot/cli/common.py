@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from ob1bot.redact import redact
+from ob1bot.redact import redact_within
 from ob1bot.repo.git import top_level
 from ob1bot.report.inert import json_text
 from ob1bot.result import Result
@@ -34,13 +34,5 @@ def is_interactive() -> bool:
 
 
 def echo_json(result: Result) -> None:
-    click.echo(json_text(_redacted(result.model_dump(mode="json"))))
-
-
-def _redacted(value: object) -> object:
-    if isinstance(value, dict):
-        # A patch must still apply. One that adds a secret is rejected long before this.
-        return {key: item if key == "patch" else _redacted(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_redacted(item) for item in value]
-    return redact(value) if isinstance(value, str) else value
+    # A patch must still apply. One that adds a secret is rejected long before this.
+    click.echo(json_text(redact_within(result.model_dump(mode="json"), spare="patch")))

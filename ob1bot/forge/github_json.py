@@ -117,7 +117,6 @@ def run(json: Json) -> Run:
 
 
 def job(json: Json) -> Job:
-    failed = (step["name"] for step in json.get("steps", ()) if step["conclusion"] == "failure")
     outcome = _OUTCOMES.get(json["conclusion"], "other")
     reason = json["conclusion"] if outcome == "failed" else None
-    return Job(json["id"], json["name"], outcome, json["html_url"] or "", next(failed, None), reason)
+    return Job(json["id"], json["name"], outcome, json["html_url"] or "", reason)

@@ -249,13 +249,14 @@ class GitLab(Forge):
         return self._jobs(run.id)
 
     def _jobs(self, pipeline: int) -> list[Job]:
-        """With those of its child pipelines that failed it, which GitLab lists apart."""
+        """With its trigger jobs, which GitLab lists apart. A child pipeline that failed it gives its own."""
         path = f"{self._project}/pipelines/{pipeline}"
         jobs = list(map(read.job, self._api.list(f"{path}/jobs")))
         for bridge in self._api.list(f"{path}/bridges"):
-            child = bridge["downstream_pipeline"] or {}
-            if read.job(bridge).outcome == "failed" and child.get("project_id") == self.project_id:
-                jobs += self._jobs(child["id"])
+            trigger, child = read.job(bridge), bridge["downstream_pipeline"] or {}
+            is_telling = trigger.outcome == "failed" and child.get("project_id") == self.project_id
+            own = self._jobs(child["id"]) if is_telling else []
+            jobs += own if any(job.outcome == "failed" for job in own) else [trigger]
         return jobs
 
     def save_log(self, job: Job, file: BinaryIO) -> None:

@@ -125,8 +125,7 @@ class Job:
     # A job that is allowed to fail is "other".
     outcome: Outcome
     url: str
-    # GitHub names the step that failed; GitLab gives a reason, such as "runner_system_failure".
-    failed_step: str | None = None
+    # The forge's word for why it failed, such as "runner_system_failure".
     reason: str | None = None
 
 

@@ -97,8 +97,10 @@ def range_change(
     # After a force push the earlier head may be gone, and then all is reviewed.
     earlier = commit_id(root, since) if since else None
     if earlier and (start := common_ancestor(root, base_id, earlier)):
-        focus = _not_in(change.diff, _diff(root, "diff-tree", start, earlier))
-        return replace(change, title=f"the changes since {earlier[:7]}", focus=focus)
+        then = _diff(root, "diff-tree", start, earlier)
+        # Taking a whole file out of the change can break any of those that stay.
+        if all(change.diff.file(file.path) for file in then.files):
+            return replace(change, title=f"the changes since {earlier[:7]}", focus=_not_in(change.diff, then))
     return change
 
 

@@ -25,6 +25,11 @@ def spending(usage: Usage) -> str:
     return " · ".join((", ".join(usage.models), counted(usage.calls, "call"), tokens, cost, took))
 
 
+def bullets(lines: Iterable[str]) -> str:
+    """A Markdown list whose items may hold any text."""
+    return "\n".join(f"- {inert.inline(line)}" for line in lines)
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """A Markdown table whose cells may hold any text."""
     lines = [headings, ["---"] * len(headings), *([inert.cell(str(cell)) for cell in row] for row in rows)]

@@ -1,7 +1,7 @@
 """A fix run's result: the wording that its text and Markdown forms share, and the Markdown."""
 
 from ob1bot.checks.score import BEST_WITHOUT_A_PASS
-from ob1bot.fix.result import Blame, CandidateReport, FixResult
+from ob1bot.fix.result import Blame, CandidateReport, CheckReport, FixResult
 from ob1bot.report import inert
 from ob1bot.report.common import counted, folded, spending, table
 
@@ -51,8 +51,8 @@ def blame_sentence(blame: Blame) -> str:
     return f"{base} {len(blame.hunks)} of the change's {counted(blame.of, 'hunk')} {verb} the check:"
 
 
-def check_rows(result: FixResult) -> list[tuple[str, ...]]:
-    return [(check.command or check.name, check.before, check.after or "-") for check in result.checks]
+def check_rows(checks: list[CheckReport]) -> list[tuple[str, ...]]:
+    return [(check.command or check.name, check.before, check.after or "-") for check in checks]
 
 
 def candidate_rows(result: FixResult) -> list[tuple[str, ...]]:
@@ -99,7 +99,7 @@ def fix_sections(result: FixResult) -> list[str]:
         _blame(result.blame) if result.blame else "",
         inert.fenced(result.patch, "diff") if result.patch else "",
         "\n".join(f"- {inert.inline(line)}" for line in finding_lines(result)),
-        table(CHECK_HEADINGS, check_rows(result)),
+        table(CHECK_HEADINGS, check_rows(result.checks)),
         inert.inline(provenance(result)),
         folded("What failed", inert.fenced(result.failure)) if result.failure else "",
     ]
@@ -119,8 +119,11 @@ def finding_lines(result: FixResult) -> list[str]:
     ]
 
 
-def _blame(blame: Blame) -> str:
-    hunks = (
+def blamed_hunks(blame: Blame) -> list[str]:
+    return [
         f"{inert.code(f'{hunk.path}:{hunk.line}')}\n{inert.fenced(hunk.diff, 'diff')}" for hunk in blame.hunks
-    )
-    return "\n\n".join([inert.inline(blame_sentence(blame)), *hunks])
+    ]
+
+
+def _blame(blame: Blame) -> str:
+    return "\n\n".join([inert.inline(blame_sentence(blame)), *blamed_hunks(blame)])

@@ -25,7 +25,7 @@ def fix_text(result: FixResult) -> str:
         diff_text(result.patch or ""),
         terminal("\n".join(fix.finding_lines(result))),
         _attempt(result),
-        columns(fix.CHECK_HEADINGS, fix.check_rows(result)),
+        columns(fix.CHECK_HEADINGS, fix.check_rows(result.checks)),
         columns(fix.CANDIDATE_HEADINGS, fix.candidate_rows(result)) if _has_a_story(result) else "",
         terminal(fix.provenance(result)),
     ]

@@ -4,25 +4,22 @@ from collections.abc import Sequence
 
 from ob1bot.report import inert
 from ob1bot.report import review_words as words
-from ob1bot.report.common import counted, folded, spending
+from ob1bot.report.common import bullets, counted, folded, spending
 from ob1bot.review.result import Finding, Proof, ReviewResult
 
 _VERDICTS = {"clean": "NONE", "findings": "findings", "incomplete": "INCOMPLETE"}
 
 
-def review_markdown(result: ReviewResult, *, linked: Sequence[str] = ()) -> str:
-    """Findings whose IDs are in `linked` are posted elsewhere, and get one line here."""
-    listed = [f"- {_title(f)} ({inert.code(f.place)})" for f in result.findings if f.id in linked]
+def review_markdown(result: ReviewResult) -> str:
     tallies = "; ".join(words.tallies(result))
     blocks = [
         f"## Review: {_VERDICTS[result.status]}",
         inert.inline(words.headline(result)),
-        _bullets(words.gaps(result)),
-        "\n".join(listed),
-        *(finding_markdown(finding) for finding in result.findings if finding.id not in linked),
+        bullets(words.gaps(result)),
+        *map(finding_markdown, result.findings),
         tallies and f"{tallies}.",
         _refuted(result.refuted),
-        folded(f"{counted(len(result.skipped), 'file')} skipped", _bullets(words.by_reason(result.skipped)))
+        folded(f"{counted(len(result.skipped), 'file')} skipped", bullets(words.by_reason(result.skipped)))
         if result.skipped
         else "",
         f"<sub>{inert.inline(spending(result.usage))}</sub>",
@@ -70,7 +67,3 @@ def _refuted(refuted: Sequence[Finding]) -> str:
         for f in refuted
     )
     return folded(f"{counted(len(refuted), 'suspicion')} refuted", "\n".join(lines)) if refuted else ""
-
-
-def _bullets(lines: Sequence[str]) -> str:
-    return "\n".join(f"- {inert.inline(line)}" for line in lines)

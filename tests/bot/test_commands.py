@@ -49,6 +49,8 @@ comments = st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join)
         (">>>\nquote\n>>>\n/review", Command("review")),
         ("It`s odd\n/review", Command("review")),
         ("- a list\n/review", Command("review")),
+        ("Use `<pre>` or <code>x</code> <!-- <pre> -->\n/review", Command("review")),
+        ('<img src="shot.png">\n/review', Command("review")),
         ("/ob1bot", Command("help")),
         ("/ob1bot reviwe", Command("help", "reviwe")),
     ],
@@ -64,6 +66,12 @@ def test_commands(body, expected):
         *("- > quote\n  /review", "text\n> quote\n/review\n===", "> ```\n> /review"),
         *("> /review", "> quote\n/review", ">>>\nquote\n\n/review\n>>>", "    /review", "~~~\n/review"),
         *("<!--\n/review\n-->", "<pre>\n\n/review\n</pre>", "- ```\n  /review\n  ```", "`a\n/review\nb`"),
+        *(
+            "<details><summary>log</summary>\n<pre>\n/review\n</pre>",
+            "see <code>\n/review",
+            "a <!--\n/review",
+        ),
+        "<blockquote><blockquote>a</blockquote>\n\n/review\n\n</blockquote>",
     ],
 )
 def test_no_commands(body):

@@ -39,10 +39,11 @@ def test_the_next_command_answers_a_clarifying_question(forge, ci, model):
         "clarifying_question": "How many writers?",
     }
     stage(model, AGREED, brief=reading)
-    ci(forge.comment_event(forge.say(issue, "/decide Postgres or SQLite? --debaters 2")))
+    ci(forge.comment_event(forge.say(issue, "/decide Postgres or SQLite? --debaters 2 --budget 0.05")))
     assert "How many writers?" in forge.said(issue)[0].body
     assert not asked(model)
-    assert ci(forge.comment_event(forge.say(issue, "/decide Just one writer"))).code == 0
+    answered = ci(forge.comment_event(forge.say(issue, "/decide Just one writer")))
+    assert (answered.code, "$0.05" in answered.err) == (0, True)
     assert "Consensus" in forge.said(issue)[1].body
     assert [("Just one writer" in call.text, "Postgres" in call.text) for call in asked(model)] == [
         (True, True)

@@ -17,6 +17,7 @@ from ob1bot.fix.request import FixRequest
 from ob1bot.forge.values import Place, PullRequest, Run
 from ob1bot.forge.variables import own_run
 from ob1bot.repo.git import git_text
+from ob1bot.report import inert
 
 KEY = "ci"
 # A branch has no thread of its own, so its last comment is looked for on this many earlier commits.
@@ -49,7 +50,8 @@ def _react(bot: Bot, conversation: Conversation, target: Target, pull: PullReque
     elif verdict.green:
         last = own or find_reply(_last_conversation(bot, conversation, target), KEY)
         if last and not last.data.get("green"):
-            text = f"**Obsolete:** CI failed here earlier, and passes at {run.sha[:7]}."
+            names = ", ".join(inert.code(name[:80]) for name in verdict.runs[:20])
+            text = f"**Obsolete:** CI failed here earlier. All that ran at {run.sha[:7]} passed: {names}."
             amend(bot.forge, last, text, green=True, state="done", order=None, proposal=None, jobs=[])
             bot.log.note("Marked the comment on the earlier failure obsolete.")
     return None

@@ -40,6 +40,8 @@ class Verdict:
 
     failed: list[Job]
     green: bool
+    # With path filters, the run that failed on an earlier commit may not be among these.
+    runs: list[str]
 
     @property
     def ids(self) -> list[int]:
@@ -62,7 +64,7 @@ def verdict_on(forge: Forge, sha: str, ended: Run | None = None) -> Verdict:
             green = False
         if run.outcome in ("failed", "running"):
             green &= "passed" in outcomes and {"passed", "other"}.issuperset(outcomes)
-    return Verdict(failed, green)
+    return Verdict(failed, green, sorted({run.name for run in runs}))
 
 
 def read_logs(forge: Forge, jobs: list[Job]) -> list[Failure]:

@@ -5,7 +5,7 @@ import json
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import ValidationError
 
@@ -13,7 +13,7 @@ from ob1bot.bot.fixing.order import Order, Work
 from ob1bot.errors import GitError, Ob1Error
 from ob1bot.forge.variables import own_run, variable
 from ob1bot.progress import Progress
-from ob1bot.redact import redact
+from ob1bot.redact import redact_within
 from ob1bot.repo.git import git
 from ob1bot.repo.tree.plain_git import NO_CONVERSION, create_store, plain_git
 from ob1bot.result import Result, Value
@@ -119,15 +119,7 @@ def _name(content: bytes) -> str:
 
 
 def _serialized(value: Value) -> bytes:
-    return json.dumps(_redacted(value.model_dump(mode="json"))).encode()
-
-
-def _redacted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _redacted(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return list(map(_redacted, value))
-    return redact(value) if isinstance(value, str) else value
+    return json.dumps(redact_within(value.model_dump(mode="json"))).encode()
 
 
 def _bytes(file: Path) -> bytes:

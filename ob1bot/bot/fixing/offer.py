@@ -82,7 +82,8 @@ def _proposal(bot: Bot, order: Order, result: FixResult) -> Proposal:
 
 def _cautions(result: FixResult, vetted: Vetted) -> list[str]:
     # The line on tests is our own finding, whatever the solve job says, and speaks for their flags.
-    flags = [flag for flag in dict.fromkeys([*vetted.flags, *result.flags]) if " tests in " not in flag]
+    on_tests = tuple(f" tests in {path}" for path in {*vetted.test_edits, *result.test_edits})
+    flags = [flag for flag in dict.fromkeys([*vetted.flags, *result.flags]) if not flag.endswith(on_tests)]
     if unseen := _invisible_additions(vetted.patch.text):
         flags.insert(0, f"Its added lines hold invisible characters: {', '.join(unseen)}.")
     cautions = result.model_copy(update={"test_edits": vetted.test_edits, "flags": flags}).cautions

@@ -1,5 +1,6 @@
 """The comments that hold no proposal: what failed, why nothing is offered, and what to do next."""
 
+from ob1bot.bot.events import in_own_pipeline
 from ob1bot.bot.fixing import failures
 from ob1bot.bot.fixing.failures import Failure
 from ob1bot.bot.fixing.order import Order
@@ -21,6 +22,8 @@ _HEADLINES = {
 
 
 def how_to_ask(forge: Forge, target: Target, command: str = "/fix") -> str:
+    if in_own_pipeline():
+        return f"run `ob1bot {'fix --mode deep' if command == '/deep' else command[1:]}` in a checkout"
     if target.pull:
         return f"write `{command} {target.head}`" if target.from_fork else f"write `{command}`"
     if target.branch == forge.repository.default_branch:
@@ -34,7 +37,7 @@ def diagnosis(head: str, failed: list[Failure], why: str) -> str:
 
 def unfixed(forge: Forge, order: Order, result: FixResult, failed: list[Failure]) -> str:
     headline, reason, step = _explained(forge, order, result)
-    rows = [row[:2] for row in fix.check_rows(result)]
+    rows = [row[:2] for row in fix.check_rows(result.checks)]
     differs_from_ci = result.status in ("not-reproduced", "cannot-run")
     return joined(
         f"## {headline.format(order.target.head[:7])}",

@@ -2,11 +2,12 @@
 
 import re
 
+from ob1bot.bot.events import in_own_pipeline
 from ob1bot.bot.fixing.proposal import Proposal, shown
 from ob1bot.fix.result import Blame, FixResult
 from ob1bot.forge.protocol import Forge
 from ob1bot.report import fix, inert
-from ob1bot.report.common import folded, table
+from ob1bot.report.common import bullets, folded, table
 
 NEXT_STEP = "**Next:** "
 _ACTIONS_LOGIN = "github-actions[bot]"
@@ -51,16 +52,13 @@ def account(result: FixResult) -> str:
 
 def details(result: FixResult) -> str:
     """What may be cut off where a comment is too long."""
-    hunks = [
-        f"{inert.code(f'{hunk.path}:{hunk.line}')}\n{inert.fenced(hunk.diff, 'diff')}"
-        for hunk in (result.blame.hunks if result.blame else ())
-    ]
+    hunks = fix.blamed_hunks(result.blame) if result.blame else []
     # A lone winner is named with the evidence.
     rows = fix.candidate_rows(result) if result.candidates[1:] or not result.winner else []
     folds = {
         "What failed": inert.fenced(result.failure) if result.failure else "",
         "What broke it": joined(*hunks),
-        "The review of this patch": "\n".join(f"- {inert.inline(x)}" for x in fix.finding_lines(result)),
+        "The review of this patch": bullets(fix.finding_lines(result)),
         "Candidates": table(fix.CANDIDATE_HEADINGS, rows) if rows else "",
         "The nearest attempt (FAILING, not a fix)": shown(result.attempt.patch) if result.attempt else "",
     }
@@ -98,7 +96,7 @@ def _kind(proposal: Proposal) -> str:
 
 
 def _evidence(proposal: Proposal) -> str:
-    rows = [(check.command or check.name, check.before, check.after or "-") for check in proposal.checks]
+    rows = fix.check_rows(proposal.checks)
     return joined(table(fix.CHECK_HEADINGS, rows), inert.inline(f"{proposal.reason} {proposal.provenance}"))
 
 
@@ -117,7 +115,7 @@ def _commands(forge: Forge, proposal: Proposal) -> str:
         return (
             f"`/apply {name}` opens a {noun} with it, `/apply {name} --here` commits it to this branch, "
             f"and `/reject {name}` closes it."
-        )
+        ) + (" Then start the job `ob1bot-commands`." if in_own_pipeline() else "")
     is_default = target.branch == forge.repository.default_branch
     which = name if is_default else f"{name} --branch {target.branch}"
     return (

@@ -116,10 +116,14 @@ def remembered(finding: Finding, change: Change) -> Raised:
     return Raised(**fields, code=codes.get(finding.line, ""))
 
 
+def present_path(raised: Raised, change: Change) -> str:
+    renamed = (file.path for file in change.diff.files if file.renamed and file.old_path == raised.path)
+    return next(renamed, raised.path)
+
+
 def located(raised: Raised, change: Change) -> Raised | None:
     """The finding at its place in the reviewed head, or None if the code around it has changed."""
-    renamed = (file.path for file in change.diff.files if file.renamed and file.old_path == raised.path)
-    path = next(renamed, raised.path)
+    path = present_path(raised, change)
     lines = [line for line, code in _codes(change, path) if code == raised.code]
     if not lines:
         return None

@@ -1,8 +1,8 @@
 """Works out what a review's result changes on the pull request. Posts nothing."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from ob1bot.bot.review.memory import Memory, Posted, Raised, located, remembered
+from ob1bot.bot.review.memory import Memory, Posted, Raised, located, present_path, remembered
 from ob1bot.forge.values import Anchor
 from ob1bot.repo.diff import Diff
 from ob1bot.repo.diff_change import Change
@@ -33,7 +33,9 @@ def plan(result: ReviewResult, change: Change, memory: Memory) -> Plan:
     threaded = {one.raised.id for one in memory.posted}
     known = memory.dismissed | {raised.id for raised, _ in planned.standing}
     # An ID holds the file's name, so after a rename the code itself must tell.
-    places = {(raised.path, raised.line) for raised, _ in planned.standing}
+    dismissed = (located(one.raised, change) for one in memory.posted if one.raised.id in memory.dismissed)
+    told = [*(raised for raised, _ in planned.standing), *filter(None, dismissed)]
+    places = {(raised.path, raised.line) for raised in told}
     for finding in result.findings:
         if finding.id in known or (finding.path, finding.line) in places:
             continue
@@ -46,6 +48,16 @@ def plan(result: ReviewResult, change: Change, memory: Memory) -> Plan:
     loose = (_still_there(one, result, change) for one in memory.reviewed.loose if one.id not in known)
     planned.standing += [(raised, "") for raised in loose if raised]
     return planned
+
+
+def with_changed_findings(change: Change, memory: Memory) -> Change:
+    """The code around a finding can change while its hunk does not, as in a rebase. It is read again."""
+    raised = [*(one.raised for one in memory.open), *memory.reviewed.loose]
+    paths = {present_path(one, change) for one in raised if not located(one, change)}
+    if change.focus is None or not all(map(change.diff.file, paths)):
+        return replace(change, focus=None)
+    files = (file if file.path in paths else change.focus.file(file.path) for file in change.diff.files)
+    return replace(change, focus=Diff(tuple(filter(None, files))))
 
 
 def anchor_of(finding: Finding, diff: Diff) -> Anchor | None:
@@ -70,4 +82,5 @@ def _still_there(raised: Raised, result: ReviewResult, change: Change) -> Raised
     if now := located(raised, change):
         return now
     raised_again = raised.id in (*result.dismissed, *(f.id for f in (*result.upheld, *result.unchecked)))
-    return raised if raised_again or any(entry.path == raised.path for entry in result.unread) else None
+    not_read = any(entry.path == present_path(raised, change) for entry in (*result.unread, *result.skipped))
+    return raised if raised_again or not_read else None

@@ -18,7 +18,7 @@ from ob1bot.bot.review.memory import (
     remembered,
     remove_doubles,
 )
-from ob1bot.bot.review.plan import Plan, loose_findings, plan
+from ob1bot.bot.review.plan import Plan, loose_findings, plan, with_changed_findings
 from ob1bot.bot.review.summary import summary_markdown, verdict
 from ob1bot.config.base import Limits
 from ob1bot.errors import ExitCode
@@ -32,6 +32,7 @@ from ob1bot.report.review_markdown import finding_markdown
 from ob1bot.result import Usage
 from ob1bot.review import engine
 from ob1bot.review.result import Finding, ReviewResult
+from ob1bot.review.skip import Rules, select
 
 _MOST_LOOSE = 24
 
@@ -65,6 +66,10 @@ class Review:
             specs,
         )
         self.usage = None if self.reply else result.usage
+        if change.focus is not None:
+            # The one summary speaks for the whole change, not only for this push.
+            whole = replace(change, focus=None)
+            result.skipped = select(whole, Rules(whole, bot.settings.review.exclude)).skipped
         if (head := bot.forge.pull(self.pull.number).head) != self.pull.head:
             overtaken = (
                 f"{head[:7]} was pushed while {self.pull.head[:7]} was reviewed, so nothing is posted."
@@ -107,6 +112,7 @@ class Review:
             earlier.since if earlier.target == pull.target and checkout.fetch_commit(earlier.since) else None
         )
         change = range_change(checkout.root, tip, pull.head, guidance=checkout.default, since=since)
+        change = with_changed_findings(change, self.memory) if self.memory else change
         intent = "\n\n".join(filter(None, (pull.title, pull.body, change.intent)))
         whole = f"this {self.bot.forge.pull_noun}"
         return replace(change, intent=intent, title=whole if change.focus is None else change.title)

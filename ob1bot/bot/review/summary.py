@@ -6,7 +6,7 @@ from ob1bot.bot.review.memory import Raised
 from ob1bot.bot.review.plan import Plan
 from ob1bot.report import inert
 from ob1bot.report import review_words as words
-from ob1bot.report.common import counted, folded
+from ob1bot.report.common import bullets, counted, folded
 from ob1bot.report.review_markdown import finding_markdown
 from ob1bot.review.result import Finding, ReviewResult
 
@@ -21,7 +21,7 @@ def summary_markdown(result: ReviewResult, planned: Plan, head: str, scope: str)
     blocks = [
         f"## Review of {head[:7]}: {verdict(result, planned)}",
         f"Read {counted(len(result.reviewed), 'file')} in {scope}." + (f" {tallies}." if tallies else ""),
-        _bullets(words.gaps(result)),
+        bullets(words.gaps(result)),
         _section("New", [_line(finding) for finding, _ in planned.inline]),
         "\n\n".join(["### Not attached to a line", *map(finding_markdown, planned.outside)])
         if planned.outside
@@ -56,9 +56,5 @@ def _section(heading: str, lines: Sequence[str]) -> str:
     return f"### {heading}\n\n" + "\n".join(lines) if lines else ""
 
 
-def _bullets(lines: Sequence[str]) -> str:
-    return "\n".join(f"- {inert.inline(line)}" for line in lines)
-
-
 def _fold(title: str, lines: Sequence[str]) -> str:
-    return folded(title, _bullets(lines)) if lines else ""
+    return folded(title, bullets(lines)) if lines else ""

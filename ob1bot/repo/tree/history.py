@@ -4,9 +4,10 @@ import os
 import shutil
 from pathlib import Path
 
+from ob1bot.repo.diff import SUBMODULE_MODE
 from ob1bot.repo.git import commit_id, git, git_text, top_level
 from ob1bot.repo.patch import Patch
-from ob1bot.repo.tree.listing import GITLINK, Listing
+from ob1bot.repo.tree.listing import Listing
 from ob1bot.repo.tree.plain_git import create_store, nul_separated, plain_git
 from ob1bot.repo.tree.state import with_parents
 
@@ -36,7 +37,7 @@ class History:
             self._borrow(root, workspace / "history", revision)
         else:
             create_store(self._template)
-        links = [f"{GITLINK} {commit}\t{path}" for path, commit in listing.nested.items() if commit]
+        links = [f"{SUBMODULE_MODE} {commit}\t{path}" for path, commit in listing.nested.items() if commit]
         plain_git(self._template, base, "update-index", "-z", "--index-info", stdin=nul_separated(links))
         self._commit(self._template, base, listing.source)
         (self._template / "objects").rename(shared)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ob1bot.redact import holds_credentials
+from ob1bot.repo.diff import SUBMODULE_MODE
 from ob1bot.repo.git import git, split_paths, top_level
 from ob1bot.repo.tree.plain_git import plain_git
 from ob1bot.repo.tree.state import is_direct, parent_of, with_parents
 
-GITLINK = "160000"
 # Each of these can answer for code that has since changed, or is ours.
 _CACHES = frozenset(
     {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".eslintcache"}
@@ -46,7 +46,7 @@ def list_tree(root: Path, empty_store: Path) -> Listing:
 
     listing = Listing()
     for about, path in (row.split("\t", 1) for row in ls_files("--stage")):
-        if about.startswith(GITLINK):
+        if about.startswith(SUBMODULE_MODE):
             listing.nested[path] = about.split()[1]
         else:
             listing.source.append(path)

@@ -10,10 +10,11 @@ from pathlib import Path
 
 from ob1bot.errors import SandboxError
 from ob1bot.redact import holds_credentials
+from ob1bot.repo.diff import SUBMODULE_MODE
 from ob1bot.repo.git import commit_id, git, git_text, split_paths, top_level
 from ob1bot.repo.patch import FileState
 from ob1bot.repo.tree.history import History, borrowing_store, git_path
-from ob1bot.repo.tree.listing import GITLINK, Listing, list_tree
+from ob1bot.repo.tree.listing import Listing, list_tree
 from ob1bot.repo.tree.plain_git import NO_CONVERSION, create_store, nul_separated, plain_git
 from ob1bot.repo.tree.state import is_direct, parent_of, read_state, with_parents
 
@@ -123,7 +124,7 @@ def _export(root: Path, revision: str, target: Path, listing: Listing, prefix: s
         plain_git(store, target, "read-tree", "--reset", "-u", tree)
     for about, path in (row.split("\t", 1) for row in split_paths(git(root, "ls-tree", "-rz", tree))):
         mode, _, identity = about.split()
-        if mode != GITLINK:
+        if mode != SUBMODULE_MODE:
             listing.source.append(prefix + path)
             continue
         listing.nested[prefix + path] = identity

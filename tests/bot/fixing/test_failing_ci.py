@@ -21,7 +21,7 @@ from tests.support.bot_fixes import (
     text_of,
 )
 from tests.support.fixing import BUGGY, FIXED, WRONG, first_prompts, turns
-from tests.support.forges.state import Job
+from tests.support.forges.state import Job, Run
 
 TYPE_ERROR = "a.py:1: error: Wrong  [misc]\n"
 
@@ -243,3 +243,40 @@ def test_a_schedule_may_leave_several_orders(forge, pull, ci):
     assert all("awaits approval" in only_comment(forge, each) for each in (pull, other))
     writes = len(forge.writes)
     assert not Pipeline(ci, forge.schedule_event()).finish().orders and len(forge.writes) == writes
+
+
+@only_gitlab
+def test_a_failed_trigger_job_is_no_green_run(forge, pull, proposal, ci):
+    forge.push(pull, {"x.py": "x = 1\n"})
+    forge.add_run(pull, outcome="failed").children.append(Run(9999, "0" * 40, "main", "failed"))
+    bridge = forge.bridge_json
+    forge.bridge_json = lambda child: (
+        bridge(child) | {"downstream_pipeline": {"id": 9999, "project_id": 4242}}
+    )
+    Pipeline(ci, forge.schedule_event())
+    assert "Failed jobs" in only_comment(forge, pull)
+
+
+@only_github
+def test_an_obsolete_comment_names_the_runs_that_passed(forge, pull, proposal, ci):
+    forge.push(pull, {"README.md": "x\n"})
+    Pipeline(ci, forge.run_event(forge.add_run(pull, name="Docs")))
+    assert "passed: `Docs`." in only_comment(forge, pull)
+
+
+@only_github
+def test_a_proposal_names_the_checks_that_were_not_run(forge, pull, fails):
+    own = '[[checks]]\nrun = "python -S check.py"\njobs = ["test"]\n'
+    forge.commit(
+        {".ob1bot.toml": own + '[[checks]]\nname = "tests in docker"\nrun = "false"\njobs = ["slow"]\n'}
+    )
+    fails(pull).finish()
+    assert "and not: tests in docker" in only_comment(forge, pull)
+    assert "every other check" not in only_comment(forge, pull)
+
+
+@only_gitlab
+def test_the_projects_own_pipeline_suggests_no_command_that_it_would_refuse(forge, pull, fails):
+    configure(forge, '[bot]\nauto_fix = "diagnose"\n')
+    fails(pull)
+    assert "run `ob1bot fix` in a checkout" in only_comment(forge, pull)

@@ -148,3 +148,34 @@ def test_a_run_that_died_before_its_summary_repeats_no_finding(forge, pull, revi
     forge.delete(*forge.said(pull))
     assert "1 open finding" in review()
     assert len(pull.threads) == 1
+
+
+def test_a_rebase_that_changes_the_code_around_a_finding_does_not_mend_it(forge, pull, review, model):
+    base = "".join(f"v{n} = {n}\n\n\n" for n in range(1, 21))
+    model.script = reviewer(claim(path="m.py", line=28))
+    for main in (base, base.replace("v13 = 13", "v13 = 130")):
+        forge.commit({"m.py": main})
+        forge.push(pull, {"m.py": main.replace("v10 = 10", "v10 = 1 / 0")}, parent="main")
+        assert "1 open finding" in review()
+    assert [thread.resolved_by for thread in pull.threads] == [None]
+
+
+def test_a_file_that_leaves_the_change_has_the_others_read_again(review, model):
+    model.script = reviewer()
+    review({"helper.py": "def h(): ...\n", "use.py": "from helper import h\n"})
+    model.calls.clear()
+    review({"helper.py": None})
+    assert "from helper import h" in model.calls[0].text
+
+
+def test_the_summary_keeps_naming_what_is_skipped(review):
+    review({"x.min.js": "a=1\n"})
+    assert "1 file skipped" in review({"c.py": "c = 1\n"})
+
+
+def test_a_resolved_finding_stays_so_after_a_rename(pull, review, model):
+    review()
+    pull.threads[0].resolved_by = "maintainer"
+    model.script = reviewer(claim(path="basket.py"))
+    review({"cart.py": None, "basket.py": BUGGY})
+    assert len(pull.threads) == 1
