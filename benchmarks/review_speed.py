@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -101,6 +102,11 @@ def beside_pr_agent(bench: Bench):
         kind = f"`{model.partition(':')[0]}:`"
         yield compared(f"30 clean lines, {kind}", bench.review(repo, "--no-cache", model=model), theirs, 1)
         yield compared(f"The same from the cache, {kind}", bench.review(repo, model=model), theirs, 0)
+    for provider in ("anthropic", "openai"):
+        load = f"import gc, os; gc.disable(); import pydantic_ai.models.{provider}; os._exit(0)"
+        bare, _ = bench.measure([sys.executable, "-c", load], repo, {})
+        share = f": {bare.seconds / theirs.seconds:.3f} of PR-Agent's time" if theirs else ""
+        yield Figure(f"Only importing pydantic-ai for `{provider}:`", f"{bare.seconds:.2f} s{share}")
     yield compared("Nothing to review", bench.review(bench.staged(0, 0), model=ANTHROPIC), theirs, 0)
 
 

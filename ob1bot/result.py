@@ -17,6 +17,8 @@ class Usage(Value):
     output_tokens: int = 0
     # Covers only the models whose price is known; `unpriced` names the others.
     cost_usd: float = 0.0
+    # The most that calls which timed out may be billed on top of that.
+    lost_usd: float = 0.0
     unpriced: list[str] = []
     models: list[str] = []
     seconds: float = 0.0
@@ -24,6 +26,10 @@ class Usage(Value):
     @property
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
+
+    @property
+    def most_usd(self) -> float:
+        return self.cost_usd + self.lost_usd
 
 
 class Result(Value):

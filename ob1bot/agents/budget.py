@@ -73,6 +73,10 @@ class Budget:
         held = sum(each.amounts[name] for each in self._in_flight)
         return self._limits[name] - self._used[name] - held
 
+    def unspent_usd(self) -> float:
+        """At least a cent, so that a reservation of all of it fails once nothing is left."""
+        return max(0.01, self._limits["usd"] - self._used["usd"])
+
     def exhausted(self, name: str) -> BudgetError:
         self.refused = True
         return BudgetError(
@@ -94,7 +98,11 @@ class Budget:
     async def _grant(self, spec: Spec, input_tokens: int, output_tokens: int) -> Reservation:
         shortened_by = ""
         while self.seconds_left():
-            usd = most_cost(spec, input_tokens, output_tokens) or 0.0
+            # Nothing tells beforehand how far an agent will go, so it holds all that is left.
+            most = (
+                self.unspent_usd() if spec.states_its_cost else most_cost(spec, input_tokens, output_tokens)
+            )
+            usd = most or 0.0
             amounts = {"calls": 1, "tokens": input_tokens + output_tokens, "usd": usd}
             short = [name for name, amount in amounts.items() if amount > self.left(name)]
             if not short:
@@ -121,6 +129,7 @@ class Budget:
         usage.input_tokens += spent.input_tokens
         usage.output_tokens += spent.output_tokens
         usage.cost_usd += usd or 0.0
+        usage.lost_usd += reservation.amounts["usd"] if reservation.lost else 0.0
         if spec.text not in usage.models:
             usage.models.append(spec.text)
         if usd is None and spec.text not in usage.unpriced:

@@ -5,7 +5,6 @@ code must not run. Codex has only a shell, which its own sandbox confines.
 """
 
 import json
-import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ob1bot.agents.exchange import Reply
+from ob1bot.agents.faults import BilledError
 from ob1bot.agents.mentions import without_file_mentions
 from ob1bot.agents.prices import Spent
 from ob1bot.agents.specs import Spec
@@ -32,7 +32,8 @@ class Job:
     access: Access
     # For the program's own files. It is not the folder that the program runs in.
     scratch: Path
-    usd_left: float
+    # The most that it may spend, if it is billed and can be held to that.
+    usd: float | None
 
     def tools(self, reading: str, editing: str) -> list[str]:
         return {"none": "", "read": reading, "edit": f"{reading} {editing}"}[self.access].split()
@@ -68,20 +69,20 @@ def _events(output: str) -> Iterator[Any]:
 
 
 def _claude(job: Job) -> Invocation:
-    # Under a subscription the cost that it states is not charged.
-    billed = bool(os.environ.get("ANTHROPIC_API_KEY"))
+    billed = job.usd is not None
 
     def read(output: str) -> Reply:
         result = json.loads(output)
         # A user's `verbose` setting makes it a list of all messages.
         result = result[-1] if isinstance(result, list) else result
-        if result.get("is_error"):
-            raise ModelError(str(result.get("result") or result.get("errors") or result.get("subtype")))
         used = result.get("usage") or {}
         read_in = sum(used.get(f"{kind}input_tokens", 0) for kind in ("", "cache_read_", "cache_creation_"))
         spent = Spent(
             read_in, used.get("output_tokens", 0), usd=result.get("total_cost_usd") if billed else None
         )
+        if result.get("is_error"):
+            said = result.get("result") or result.get("errors") or result.get("subtype")
+            raise BilledError(str(said), spent)
         return Reply(result["result"], spent, cut_off=result.get("stop_reason") == "max_tokens")
 
     # --bare would also turn hooks off, but it ignores the user's login.
@@ -89,7 +90,7 @@ def _claude(job: Job) -> Invocation:
     argv += ["--tools", ",".join(job.tools("Read Grep Glob", "Edit Write"))]
     argv += ["--permission-mode", "acceptEdits" if job.access == "edit" else "dontAsk"]
     argv += ["--output-format", "json", "--no-session-persistence"]
-    argv += ["--max-budget-usd", f"{max(job.usd_left, 0.01):.2f}"] if billed else []
+    argv += ["--max-budget-usd", f"{job.usd:.2f}"] if billed else []
     # Otherwise `@~/notes` in a diff would send that file along.
     return Invocation(argv, read, job.prompt, {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"})
 

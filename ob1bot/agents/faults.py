@@ -2,6 +2,7 @@
 
 import re
 
+from ob1bot.agents.prices import Spent
 from ob1bot.agents.specs import KEY_VARIABLES, Spec
 from ob1bot.errors import ModelError
 from ob1bot.redact import redact
@@ -26,6 +27,14 @@ class PassingError(ModelError):
 
 class NoToolsError(ModelError):
     """The model refused a request for offering tools."""
+
+
+class BilledError(ModelError):
+    """The call failed, and has said what it cost."""
+
+    def __init__(self, message: str, spent: Spent) -> None:
+        super().__init__(message)
+        self.spent = spent
 
 
 def brief(text: str) -> str:

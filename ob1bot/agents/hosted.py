@@ -109,12 +109,13 @@ class HostedEndpoint:
 
 @contextmanager
 def _importing() -> Iterator[None]:
-    """These imports make many objects and no garbage, so collecting meanwhile only wastes time."""
+    """These imports make many objects and no garbage, so looking at them, now or later, wastes time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
+        gc.freeze()
         if was_enabled:
             gc.enable()
 

@@ -1,6 +1,7 @@
 """The models of one run: which they are, and what they may spend."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -135,7 +136,9 @@ class Models:
         return self._session.budget.refused or not self.seconds_left()
 
     def _listed(self) -> Sequence[str]:
-        return self._specs if len(self._specs) > 1 else self._settings.fusion_models
+        # One flag outranks the file. Beside the variable, it names only the model that goes first.
+        beside_variable = len(self._specs) == 1 and os.environ.get("OB1_FUSION_MODELS", "").strip()
+        return self._specs if self._specs and not beside_variable else self._settings.fusion_models
 
     async def _probe_pool(self) -> list[Agent]:
         frontier = dict.fromkeys(entry.model for entry in self._settings.pool if entry.tier == "frontier")

@@ -64,7 +64,8 @@ class ProgramAgent(BaseAgent):
 
     async def _attempt(self, prompt: str, folder: Path, access: Access, _output_tokens: int) -> Reply:
         with tempfile.TemporaryDirectory(prefix="ob1-agent-") as scratch:
-            call = invocation(self.spec, Job(prompt, access, Path(scratch), self.session.budget.left("usd")))
+            usd = self.session.budget.unspent_usd() if self.spec.states_its_cost else None
+            call = invocation(self.spec, Job(prompt, access, Path(scratch), usd))
             program = shutil.which(call.argv[0])
             if not program:
                 raise ModelError(f"{self.name} needs the program `{call.argv[0]}`, which is not on PATH.")
@@ -80,7 +81,8 @@ class ProgramAgent(BaseAgent):
             try:
                 reply = call.read(ran.output)
             except ModelError as error:
-                raise ModelError(f"{self.name} failed: {brief(str(error))}") from None
+                error.args = (f"{self.name} failed: {brief(str(error))}",)
+                raise
             except (ValueError, LookupError, TypeError, AttributeError):
                 reply = None
         if reply and ran.ok:

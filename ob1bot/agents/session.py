@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ob1bot.agents.budget import Budget
 from ob1bot.agents.exchange import Conversation, Reply, estimated_tokens
-from ob1bot.agents.faults import NoToolsError, PassingError
+from ob1bot.agents.faults import BilledError, NoToolsError, PassingError
 from ob1bot.agents.prices import Spent
 from ob1bot.agents.specs import Spec
 from ob1bot.config.settings import Settings
@@ -89,6 +89,8 @@ class Session:
                 raise ModelError(f"{spec.text} timed out: no answer within {limit}.") from None
             except ModelError as error:
                 self.faults[spec.text] += not isinstance(error, NoToolsError)
+                if isinstance(error, BilledError):
+                    held.spent = error.spent
                 if not isinstance(error, PassingError):
                     raise
                 return error, time.monotonic() - started

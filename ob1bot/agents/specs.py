@@ -39,6 +39,12 @@ class Spec:
         return self.kind in ("local", "ollama")
 
     @property
+    def states_its_cost(self) -> bool:
+        """Claude Code takes a cap and says what it spent. Under a subscription that is not charged."""
+        is_claude = self.kind == "cli" and self.name.partition("/")[0] == "claude"
+        return is_claude and bool(os.environ.get("ANTHROPIC_API_KEY"))
+
+    @property
     def room(self) -> int:
         if self.kind != "ollama":
             return _ROOMS.get(self.kind, _HOSTED_ROOM)

@@ -115,7 +115,7 @@ class Reply(Progress):
         """Show the result above the models, cost and time in `usage`."""
         self._stop_updates()
         usage = self.usage or Usage(seconds=time.monotonic() - self._started)
-        self.data |= {"state": "done", "usd": round(self._spent + usage.cost_usd, 4), **data}
+        self.data |= {"state": "done", "usd": round(self._spent + usage.most_usd, 4), **data}
         warnings = [f"**Warning:** {inert.inline(text[:500])}" for text in self._warnings[:10]]
         self._write(markdown, "\n\n".join([*warnings, footer(usage)]))
         self._finished = True

@@ -1,12 +1,12 @@
 """What a debate could cost, for a dry run."""
 
 from ob1bot.agents.models import Models
+from ob1bot.agents.specs import CHARS_PER_TOKEN
 from ob1bot.decide.asking import brief_text, options_text
 from ob1bot.decide.result import Forecast
 from ob1bot.decide.transcript import Setup
 
 # Generous, so that the estimate errs high.
-_CHARS_PER_TOKEN = 3
 _INSTRUCTIONS_AND_MEMO_TOKENS = 2500
 _ANSWER_TOKENS = 1000
 
@@ -32,5 +32,5 @@ def _price(spec: str, setup: Setup, models: Models) -> float | None:
         setup.brief.options
     )
     return models.most_cost(
-        spec, len(text) // _CHARS_PER_TOKEN + _INSTRUCTIONS_AND_MEMO_TOKENS, _ANSWER_TOKENS
+        spec, len(text) // CHARS_PER_TOKEN + _INSTRUCTIONS_AND_MEMO_TOKENS, _ANSWER_TOKENS
     )

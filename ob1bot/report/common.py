@@ -21,6 +21,8 @@ def spending(usage: Usage) -> str:
     cost = f"${usage.cost_usd:.2f}" if usage.cost_usd >= 0.1 else f"${usage.cost_usd:.3f}"
     if usage.unpriced:
         cost = f"{cost} plus unpriced calls" if usage.cost_usd else "price unknown"
+    if usage.lost_usd:
+        cost += f", and up to ${usage.lost_usd:.2f} for calls that timed out"
     tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
     return " · ".join((", ".join(usage.models), counted(usage.calls, "call"), tokens, cost, took))
 

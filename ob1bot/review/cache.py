@@ -1,13 +1,12 @@
 """Asks a model, or reuses its answer while all that it saw is unchanged."""
 
 import contextlib
-import json
 from collections.abc import Callable
 from dataclasses import replace
 
 from ob1bot.agents.protocol import Agent, Answer, Request
 from ob1bot.errors import Ob1Error
-from ob1bot.redact import redact
+from ob1bot.redact import redact_within
 from ob1bot.repo.files import Files
 from ob1bot.review.seen import Seen, digest
 from ob1bot.review.store import VERSION, Store
@@ -42,7 +41,7 @@ class CachedAsker:
         if self._store and keep(given):
             # A read-only or full disk costs the next run its cache, and nothing more.
             with contextlib.suppress(OSError):
-                stored = json.loads(given.model_dump_json(), object_hook=_redacted)
+                stored = redact_within(given.model_dump(mode="json"))
                 self._store.write(name, answer=stored, seen=seen.record)
         return given
 
@@ -64,7 +63,3 @@ class CachedAsker:
             if entry and await self._watcher(agent).matches(entry["seen"]):
                 return answer.model_validate(entry["answer"])
         return None
-
-
-def _redacted(record: dict[str, object]) -> dict[str, object]:
-    return {key: redact(value) if isinstance(value, str) else value for key, value in record.items()}

@@ -10,8 +10,9 @@ from ob1bot.agents.budget import Budget, limits_in_force
 from ob1bot.agents.prices import Spent
 from ob1bot.agents.specs import parse_spec
 from ob1bot.config.base import Limits
-from ob1bot.errors import BudgetError
+from ob1bot.errors import BudgetError, ModelError
 from ob1bot.repo.files import FolderFiles
+from ob1bot.report.common import spending
 from tests.support.agents import request
 from tests.support.model_server import Tools, api_error, cut_off
 
@@ -99,3 +100,12 @@ def test_calls_in_flight_reach_the_concurrency_and_no_more(bench, model):
     model.script = script
     assert bench.call(at_once(6)) == ["fine"] * 6
     assert max(most) == 2
+
+
+def test_a_call_that_timed_out_is_not_reported_as_free(bench, model):
+    bench.specs, bench.settings = ["openai-chat:gpt-4o"], {"call_timeout": 0.3}
+    model.script = lambda call: model.stall()
+    with pytest.raises(ModelError, match="timed out"):
+        bench.say()
+    assert bench.usage.most_usd > bench.usage.cost_usd == 0
+    assert "for calls that timed out" in spending(bench.usage)

@@ -29,6 +29,7 @@ def chosen(bench, way):
         ([], {"fix": {"model": B}, "review": {"model": D}, "model": C}, B, [B]),
         ([], {"model": C, "fusion_models": [A, A, B]}, C, [A, A, B]),
         ([], {"fusion_models": [B, A]}, B, [B, A]),
+        ([D], {"fusion_models": [B, A]}, D, [D]),
         ([D, C], {"fusion_models": [B, A]}, D, [D, C]),
     ],
 )

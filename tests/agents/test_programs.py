@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 from pathlib import Path
@@ -5,8 +6,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from ob1bot.errors import ModelError, UsageError
+from ob1bot.errors import BudgetError, ModelError, UsageError
 from ob1bot.repo.files import TreeFiles
+from tests.support.agents import request
 
 
 @pytest.fixture
@@ -109,3 +111,14 @@ def test_an_error_that_a_cli_reports_with_exit_code_0_is_no_answer(bench, claude
     claude("", result="Please run /login", is_error=True)
     with pytest.raises(ModelError, match="Please run /login"):
         bench.say()
+
+
+@pytest.mark.parametrize("is_error", [False, True])
+def test_parallel_billed_calls_cannot_overshoot_the_budget(bench, claude, monkeypatch, is_error):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "canary-key-12345")
+    bench.settings = {"fix": {"budget": {"usd": 1}}}
+    claude("", result="ok", is_error=is_error, total_cost_usd=0.5)
+    said = bench.call(
+        lambda agent: asyncio.gather(*(agent.say(request()) for _ in range(5)), return_exceptions=True)
+    )
+    assert (bench.usage.cost_usd, sum(isinstance(each, BudgetError) for each in said)) == (1, 3)

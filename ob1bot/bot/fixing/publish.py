@@ -111,7 +111,7 @@ def _answer(parcel: Parcel, work: Work) -> tuple[Answer, float | None]:
         return Answer(error=str(error)), None
     if not answer:
         return Answer(error=_LOST), None
-    return answer, answer.usage.cost_usd + answer.lost_shards * work.usd_each
+    return answer, answer.usage.most_usd + answer.lost_shards * work.usd_each
 
 
 def _account(marked: Marked, parcel: Parcel, answer: Answer, cost: float | None) -> dict[str, Any]:

@@ -93,7 +93,7 @@ class Review:
         if self.reply and not summary and not self.reply.thread:
             self.reply.finish(markdown, review=state)
             return
-        usd = (summary.number("usd") if summary else 0) + (self.usage.cost_usd if self.usage else 0)
+        usd = (summary.number("usd") if summary else 0) + (self.usage.most_usd if self.usage else 0)
         kind, data = (summary.kind, summary.data) if summary else (SUMMARY, {})
         data = {**data, "review": state, "usd": round(usd, 4)}
         ending = footer(self.usage or (self.reply and self.reply.usage) or Usage())
