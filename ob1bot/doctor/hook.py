@@ -3,7 +3,10 @@
 import os
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
+
+import yaml
 
 from ob1bot.doctor.result import Item, found
 from ob1bot.repo.git import git_text
@@ -14,14 +17,25 @@ _ACTIONS = {"pre-commit": "commit", "pre-push": "push"}
 
 
 def examine_hook(root: Path) -> list[Item]:
-    folder, listed = _hooks_folder(root), bool(_LISTED.search(_content(root / _FRAMEWORK_FILE)))
-    items = [item for name in _ACTIONS if (item := _examine(root, folder / name, listed))]
+    folder, stages = _hooks_folder(root), _listed_stages(_content(root / _FRAMEWORK_FILE))
+    items = [item for name in _ACTIONS if (item := _examine(root, folder / name, name in stages))]
     if items:
         return items
-    if listed:
-        summary = f"{_FRAMEWORK_FILE} lists the review, but git does not run pre-commit in this clone."
-        return [found("hook", "warning", summary, "Run `pre-commit install`.")]
+    if stages:
+        summary = f"{_FRAMEWORK_FILE} lists the review, but git does not run it in this clone."
+        flag = "" if "pre-commit" in stages else " --hook-type pre-push"
+        return [found("hook", "warning", summary, f"Run `pre-commit install{flag}`.")]
     return [found("hook", "skipped", "No git hook runs the review.", "To add one, run `ob1bot init hook`.")]
+
+
+def _listed_stages(content: bytes) -> set[str]:
+    """The hooks in which pre-commit would run the review."""
+    with suppress(yaml.YAMLError, LookupError, TypeError, AttributeError):
+        hooks = [hook for repo in yaml.safe_load(content)["repos"] for hook in repo["hooks"]]
+        ours = (hook for hook in hooks if _LISTED.search(f"{hook['id']} {hook.get('entry')}".encode()))
+        named = {stage for hook in ours for stage in hook.get("stages", _ACTIONS)}
+        return {name for name, action in _ACTIONS.items() if {name, action} & named}
+    return set()
 
 
 def _examine(root: Path, hook: Path, listed: bool) -> Item | None:

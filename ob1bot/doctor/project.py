@@ -53,7 +53,8 @@ async def examine_checks(root: Path, settings: Settings) -> list[Item]:
             return [found("checks", "failed", f"No fix can be verified: {project.unverifiable}")]
         async with project.copy() as copy:
             results = await run_checks(copy, plan.checks)
-        return [*map(_judged, results.runs), *(found("checks", "warning", it) for it in project.warnings)]
+        judged = (_judged(run, settings.check_timeout <= TRIAL_S) for run in results.runs)
+        return [*judged, *(found("checks", "warning", it) for it in project.warnings)]
 
 
 async def _why_not_to_run(settings: Settings) -> str | None:
@@ -66,13 +67,17 @@ async def _why_not_to_run(settings: Settings) -> str | None:
     return None
 
 
-def _judged(run: CheckRun) -> Item:
+def _judged(run: CheckRun, own_limit: bool) -> Item:
     name = f"`{run.check.name}`"
     if run.cannot_run:
         remedy = "Install it in the project's environment, or name the command that does under `setup`."
         return found("checks", "failed", f"{name} cannot run: {run.cannot_run}.", remedy)
     if run.passed:
         return found("checks", "ok", f"{name} passes in a private copy.")
+    if run.timed_out and own_limit:
+        return found(
+            "checks", "failed", f"{name} outlasts `check_timeout`, so it cannot pass.", "Raise that."
+        )
     if run.timed_out:
         return found("checks", "ok", f"{name} starts. It was stopped after {run.seconds:.0f} s.")
     last_line = run.output.strip().rpartition("\n")[2][:200].strip("= ") or f"exit code {run.exit_code}"

@@ -106,10 +106,10 @@ def test_checks_that_cannot_start_fail_or_go_on(repo, doctor, answering):
     checks = '["no-such-runner test", "echo it broke; exit 1", "sleep 600"]'
     repo.commit({".ob1bot.toml": f"checks = {checks}\ncheck_timeout = 4\n"})
     code, statuses, words = doctor("checks")
-    assert (code, statuses) == (1, ["failed", "warning", "ok"])
+    assert (code, statuses) == (1, ["failed", "warning", "failed"])
     assert "`no-such-runner` was not found" in words
     assert "copy: it broke" in words
-    assert "was stopped after" in words
+    assert "outlasts `check_timeout`" in words
 
 
 @pytest.mark.parametrize("setting", ["setup = 'exit 1'", "sandbox.level = 'off'", "sandbox.network = true"])
@@ -151,6 +151,8 @@ def test_the_pre_commit_framework(repo, doctor, answering, monkeypatch, tmp_path
     assert "pre-commit install" in doctor("hook")[2]
     subprocess.run([need("pre-commit"), "install"], check=True, capture_output=True)
     assert doctor("hook")[:2] == (0, ["ok"])
+    repo.write({".pre-commit-config.yaml": entry + "    stages: [pre-push]\n"})
+    assert "pre-commit install --hook-type pre-push" in doctor("hook")[2]
     repo.write({".pre-commit-config.yaml": entry.replace("  - id", "  # - id")})
     assert doctor("hook")[:2] == (0, ["skipped"])
 

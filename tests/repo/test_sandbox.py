@@ -92,6 +92,7 @@ def test_toolchains_in_the_home_folder_work_but_its_secrets_are_unseen(repo, hom
     home.write(dict.fromkeys(secrets, "canary") | {"conda/conda-meta/history": "", "conda/data": "conda"})
     home.write({".cargo/registry/crate": "crate", ".m2/repository/jar": "jar"})
     home.write({".npmrc": "registry=http://me:canary@localhost/\n//localhost/:_authToken=canary\n"})
+    home.write({".pip/pip.conf": "[global]\nextra-index-url =\n    http://me:canary@localhost/more\n"})
     script(home.root / "conda/bin/from-conda", f"cat {home.root}/conda/data")
     script(home.root / ".cargo/bin/from-cargo", "cat ~/.cargo/registry/crate ~/.m2/repository/jar")
     script(home.root / "dotfiles/mine", "echo mine")
@@ -105,6 +106,7 @@ def test_toolchains_in_the_home_folder_work_but_its_secrets_are_unseen(repo, hom
         seen = it.run("; ".join(reads)).output
         assert "registry=http://localhost/" in seen
         assert "canary" not in seen
+        assert it.output("cat ~/.config/pip/pip.conf").endswith("=\n    http://localhost/more")
 
 
 def test_nothing_outside_the_copy_can_be_written(repo, home, tmp_path, level):

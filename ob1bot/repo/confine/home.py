@@ -57,7 +57,8 @@ _SETTINGS = {
 }
 _INDEX_LINE = re.compile(
     r"""\s*(\[[^=]*\]\s*$|(@[\w.-]+:)?(registry|replace-with|protocol|(extra-)?index(-url)?|url|name|default
-    |trusted-host|cert|cafile|cainfo|native-tls|GOPROXY|GOSUMDB)\s*=[^\[{]*$)""",
+    |explicit|directory|find-links|trusted-host|cert|cafile|cainfo|native-tls|GOPROXY|GOSUMDB)\s*=[^\[{]*$
+    |(?<=\s)https?://\S+\s*$)""",
     re.VERBOSE,
 )
 _LOGIN = re.compile(r"(?<=://)[^/\s]*@")
