@@ -15,7 +15,9 @@ _COMMAND = re.compile(
     ){_ENDS}""",
     re.IGNORECASE | re.VERBOSE,
 )
-_SPAN_OR_HIDING_TAG = re.compile(r"`[^`]*`|(<!--|-->|</?(?:pre|code|blockquote)(?![\w-]))", re.IGNORECASE)
+_SPAN_OR_HIDING_TAG = re.compile(
+    r"`+[^`]*`+|\\<|(<!--|-->|</?(?:pre|code|blockquote)(?![^\s>]))", re.IGNORECASE
+)
 # A phone turns two hyphens into a dash, and straight quotes into curly ones.
 _DASHES = r"(?<!\S)(?:--|[–—]-?)"
 _VALUE = r"""(?:=|[^\S\n]+)["'“‘`]?([^\s"'”’`]+)["'”’`]?"""
@@ -76,13 +78,20 @@ def _quoted_lines(lines: list[str]) -> set[int]:
 
 def _within_html(lines: list[str], quoted: set[int]) -> Iterator[int]:
     """The lines that start inside a tag that quotes or hides them, wherever it was opened."""
+    tags = [[tag.lower() for tag in _SPAN_OR_HIDING_TAG.findall(line) if tag] for line in lines]
+    last_seen = {tag: number for number, found in enumerate(tags) for tag in found}
     depth, in_comment = 0, False
     for number, line in enumerate(lines):
         if depth or in_comment:
             yield number
         elif number in quoted:
             continue
-        for tag in filter(None, _SPAN_OR_HIDING_TAG.findall(line)):
+        opening = line.lstrip()[:20].lower()
+        for tag in tags[number]:
+            closer = "-->" if tag == "<!--" else f"</{tag[1:]}"
+            # In running text, a tag that is never closed is only being talked about.
+            if tag[1] not in "/-" and not opening.startswith(tag) and last_seen.get(closer, -1) < number:
+                continue
             if tag in ("<!--", "-->"):
                 in_comment = tag == "<!--"
             elif not in_comment:

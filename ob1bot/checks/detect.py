@@ -18,7 +18,10 @@ _AUTOMATION = (*_CI_FILES, *MAKEFILES, "justfile", "tox.ini", "noxfile.py")
 _TEST_FILES = ("test*.py", "*_test.py", "test*/**/test*.py", "test*/**/*_test.py", "[!.]*/tests/test*.py")
 _TEST_FILES_IN_PACKAGES = ("[!.]*/test_*.py", "src/**/test_*.py")
 _NODE_SCRIPTS = ("lint", "format:check", "typecheck", "type-check", "check-types", "build", "test")
-_INSTALLS = re.compile(r"^\s*#.*|\b(pip3?|pipx|uv tool|uv pip|rustup component) (install|add)\b.*", re.M)
+_SAMPLES = {"fixtures", "data", "testdata", "examples", "samples", "docs"}
+_INSTALLS = re.compile(
+    r"^\s*#.*|^[ -]*name:.*|\b(pip3?|pipx|uv tool|uv pip|rustup component) (install|add)\b.*", re.M
+)
 
 
 class _Tree:
@@ -33,7 +36,7 @@ class _Tree:
 
     @cached_property
     def automation(self) -> str:
-        """What CI and the task runners do, without comments and installs."""
+        """What CI and the task runners do, without comments, titles and installs."""
         return _INSTALLS.sub("", self.text(*_AUTOMATION))
 
     def runs(self, pattern: str) -> bool:
@@ -135,7 +138,8 @@ def _python_tests(tree: _Tree) -> list[str]:
     )
     if "pytest" in declared or not plain:
         return pytest
-    starts = sorted({_discovery_start(tree, path) for path in tests})
+    own = [path for path in tests if _SAMPLES.isdisjoint(path.relative_to(tree.root).parts)]
+    starts = sorted({_discovery_start(tree, path) for path in own or tests})
     options = ("" if start == "." else f" discover -s {shlex.quote(start)}" for start in starts)
     return [f"{prefix}{python} -m unittest{each}" for each in options]
 

@@ -13,7 +13,9 @@ _LONGEST_PATH = 255
 _RULE = re.compile(r"^([^\s:=#][^:=#\n]*)::?(?![:=])(.*(?:\n(?:\t.*|#.*|(?=\n)))*)", re.M)
 _VARIABLE = re.compile(r"^(?:export )?(\w+)\s*[:?]*=[ \t]*(.*)", re.M)
 _RUNS_FILE = re.compile(
-    r"""(?: ^ | [;&|(`] | \b(?:then|do|exec|run)\ (?:(?:--(?:group|extra|with|python)\ \S+|--\S+)\ +){,9}+ )
+    r"""(?: (?:(?<=uv\ )|(?<=poetry\ )|(?<=pdm\ )) run\ (?:(?:--(?:group|extra|with\S*|python|env-file)\ \S+
+            |--\S+)\ +){1,9}+
+          | ^ | [;&|(`] | \b(?:then|do|exec|run)[ ] )
         [\s@-]* (?:(?:\w+=\S*|env|time|nice|npx|xvfb-run|timeout\ +\d\S*)\ +)*+
         (?: (?:\S*/)?(?:(?:ba|z|da)?sh|source|\.|python[\d.]*|node|tsx|ts-node|ruby|perl)\ +
             (?:(?:-(?:[WXr]|[a-z]*o)\ \S+|-[a-bd-ln-zA-Z-]\S*)\ +)*+ (-m\ +)? )?

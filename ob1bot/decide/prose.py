@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from ob1bot.decide.ballot import named_option
 from ob1bot.decide.result import WRITE_IN, Option
-from ob1bot.decide.text import plain
+from ob1bot.decide.text import comparable, plain
 
 _DECLARATION = re.compile(
     r"""(?:\bI(?:'ll|'m|[ ]will|[ ]am)?[ ](?:(?:still|now|therefore|firmly)[ ])?
@@ -19,9 +20,9 @@ _HEDGE = re.compile(
     r"\b(?:if|unless|whether|either|or|maybe|perhaps|might|should|would|suppose|until)\b|\?", re.IGNORECASE
 )
 _DENIAL = re.compile(r"\b(?:not|never|cannot|say|says|said)\b|n't\b|\"", re.IGNORECASE)
-# "For its speed" gives a reason, and "for large teams" a condition.
-_REASON = re.compile(r" (?:because|since|as|for (?:its|their)|over|given|which|with|despite)\b|[,;:]| - | \(")
-_CONTRAST = re.compile(r"\b(?:but|however|yet|whereas|otherwise|except)\b", re.IGNORECASE)
+_REASON = re.compile(r" (?:because|since|as|for|over|given|which|with|despite)\b|[,;:]| - | \(")
+# Before the name of another option, these may limit the choice: "A for large teams, but here B".
+_LIMIT = re.compile(r"\b(?:for|but|however|yet|whereas|otherwise|except)\b", re.IGNORECASE)
 _ANOTHER = re.compile(r"\b(?:and|then|also|actually|no|rather|instead),? (?:[Oo]ption )?[A-Z]\b(?<!\bI)")
 _RETRACTION = re.compile(r"\b(?:on (?:second thought|reflection)|changed? my mind|wait,|actually,)", re.I)
 
@@ -35,9 +36,13 @@ def choice_in_prose(argument: str, offered: Sequence[Option]) -> str | None:
     if len(sentences) == 1 and (alone := _named(sentences[0], options)):
         return alone
     declared: set[str | None] = set()
-    for sentence in sentences:
+    for sentence, following in zip_longest(sentences, sentences[1:], fillvalue=""):
         if found := _DECLARATION.search(sentence):
-            declared.add(_declared(sentence[: found.start()], found[1], options))
+            choice = _declared(sentence[: found.start()], found[1], options)
+            limit = _LIMIT.search(found[1])
+            beyond = f"{found[1][limit.end() :]} {following}" if limit else ""
+            is_limited = any(_mentions(beyond, option) for option in options if option.id != choice)
+            declared.add(None if is_limited else choice)
         elif declared and _RETRACTION.search(sentence):
             return None
     return declared.pop() if len(declared) == 1 else None
@@ -48,9 +53,13 @@ def _declared(before: str, rest: str, options: Sequence[Option]) -> str | None:
         return None
     if whole := _named(rest, options):
         return whole
-    if any(doubt.search(rest) for doubt in (_HEDGE, _CONTRAST, _ANOTHER, _DECLARATION)):
+    if any(doubt.search(rest) for doubt in (_HEDGE, _ANOTHER, _DECLARATION)):
         return None
     return _named(_REASON.split(rest, maxsplit=1)[0], options)
+
+
+def _mentions(text: str, option: Option) -> bool:
+    return option.id in re.findall(r"\w+", text) or comparable(option.text) in comparable(text)
 
 
 def _named(phrase: str, options: Sequence[Option]) -> str | None:

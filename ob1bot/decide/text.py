@@ -15,7 +15,7 @@ _TYPOGRAPHY = str.maketrans(
 )
 _GAP = "\n[…]\n"
 # As the prompts write them. An HTML element, which a real option may be named for, is none.
-_BLANK = re.compile(r"<(?:[^<>=]* [^<>=]*|point\d*|title|heading|text)>")
+_BLANK = re.compile(r"<(?:[^<>= ]* [^<>=]*|point\d*|title|heading|text)>")
 
 
 def plain(text: str) -> str:

@@ -40,7 +40,7 @@ def functions(source: str) -> list[Definition]:
     ]
 
 
-def functions_in_answer(answer: str) -> defaultdict[str, list[Definition]]:
+def functions_in_answer(answer: str) -> dict[str, list[Definition]]:
     """By name, each function that parses on its own, whatever prose or broken code surrounds it."""
     lines = answer.splitlines()[:2000]
     found = defaultdict(list)

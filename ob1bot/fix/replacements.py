@@ -3,7 +3,7 @@
 import dataclasses
 import re
 import textwrap
-from collections import Counter
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from ob1bot.agents.edits import replace_text, write_text
@@ -78,12 +78,20 @@ def apply_blocks(folder: Path, answer: str) -> str:
     return re.sub(r"(?m)^```\w*$", "", _BLOCK.sub("", answer)).strip()
 
 
+def _most_alike(places: list[tuple[str, Definition]], new: Definition) -> tuple[str, Definition]:
+    return max(places, key=lambda place: SequenceMatcher(None, place[1].source, new.source).ratio())
+
+
 def _splice(folder: Path, shown: list[tuple[str, Definition]], answer: str) -> None:
     written = functions_in_answer(answer)
-    # Methods of several classes may share a name. Only their order then tells which is which.
-    wanted = Counter(old.name for _, old in shown)
-    last = {name: written[name][-count:] for name, count in wanted.items() if len(written[name]) >= count}
-    rewritten = [(path, old, last[old.name].pop(0)) for path, old in shown if old.name in last]
+    rewritten = []
+    for name, versions in written.items():
+        # Methods of several classes may share a name. Their order tells them apart, or else their likeness.
+        places = [place for place in shown if place[1].name == name]
+        if len(versions) < len(places):
+            places = [_most_alike(places, new) for new in versions]
+        paired = dict(zip(places, versions[-len(places) :], strict=False))
+        rewritten += [(path, old, new) for (path, old), new in paired.items()]
     if not rewritten:
         raise UnusableAnswerError("the answer holds none of the functions that were shown")
     for path, old, new in rewritten:

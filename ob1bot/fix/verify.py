@@ -1,7 +1,10 @@
 """The last verification, which decides what may be said of a passing patch."""
 
+import re
+from posixpath import splitext
+
 from ob1bot.checks.plan import Check, with_builds
-from ob1bot.checks.results import Results
+from ob1bot.checks.results import CheckRun, Results
 from ob1bot.checks.run import run_checks
 from ob1bot.errors import Ob1Error
 from ob1bot.fix.candidate import Candidate
@@ -87,13 +90,18 @@ def _removed_failure(run: Run, candidate: Candidate) -> str | None:
         *(run.grader.changed if any(each.check.kind == "file" for each in failed) else ()),
         *(candidate.test_edits if any(not each.tests for each in failed) else ()),
     ]
-    printed = "" if run.request.task else "\n".join(each.output for each in failed)
-    moved = [change.after for change in candidate.patch.changes if change.before is None]
+    moved = [(each.after, splitext(each.path)[1]) for each in candidate.patch.changes if each.before is None]
     for change in candidate.patch.changes:
-        objected_to = change.path in printed and change.before not in moved
+        is_gone = change.after is None and (change.before, splitext(change.path)[1]) not in moved
+        objected_to = is_gone and not run.request.task and any(_names(each, change.path) for each in failed)
         if change.after is None and (change.path in read or objected_to):
             return f"It deletes {change.path}, so the check no longer sees that file."
     return None
+
+
+def _names(failed: CheckRun, path: str) -> bool:
+    name = re.escape(path.removeprefix(f"{failed.check.cwd}/"))
+    return bool(re.search(rf"(?<![\w-]){name}(?!\w)", failed.output))
 
 
 async def _doubt(run: Run, candidate: Candidate) -> str | None:

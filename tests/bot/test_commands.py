@@ -51,6 +51,7 @@ comments = st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join)
         ("- a list\n/review", Command("review")),
         ("Use `<pre>` or <code>x</code> <!-- <pre> -->\n/review", Command("review")),
         ('<img src="shot.png">\n/review', Command("review")),
+        ("Option<Code>, i<pre.length, a <code> tag, \\<pre>, ``<pre>``\n\n/review", Command("review")),
         ("/ob1bot", Command("help")),
         ("/ob1bot reviwe", Command("help", "reviwe")),
     ],
@@ -68,8 +69,8 @@ def test_commands(body, expected):
         *("<!--\n/review\n-->", "<pre>\n\n/review\n</pre>", "- ```\n  /review\n  ```", "`a\n/review\nb`"),
         *(
             "<details><summary>log</summary>\n<pre>\n/review\n</pre>",
-            "see <code>\n/review",
-            "a <!--\n/review",
+            "see <code>\n/review\n</code>",
+            "a <!--\n/review\n-->",
         ),
         "<blockquote><blockquote>a</blockquote>\n\n/review\n\n</blockquote>",
     ],

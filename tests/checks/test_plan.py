@@ -141,8 +141,8 @@ def test_the_file_check_sees_each_changed_file(repo):
 
 def test_no_suite_is_left_out(repo):
     test = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
-    repo.write({"tests/unit/test_a.py": test, "tests/slow/test_b.py": test})
+    repo.write({"tests/unit/test_a.py": test, "tests/slow/test_b.py": test, "tests/data/test_c.py": test})
     assert [command.split()[-1] for command in detect_commands(repo.root)] == ["tests/slow", "tests/unit"]
     repo.write({"Makefile": "test:\n\tpython -m unittest\n", "package.json": '{"scripts": {"test": "jest"}}'})
-    repo.write({".github/workflows/ci.yml": "- run: make test\n- run: npm test\n"})
+    repo.write({".github/workflows/ci.yml": "- name: Run unittest\n  run: make test\n- run: npm test\n"})
     assert detect_commands(repo.root) == ["make test", "npm test"]

@@ -83,7 +83,7 @@ def test_confidence_out_of_range_is_not_guessed_at():
         ("I can't say I recommend A.", None),
         ("I choose A. Actually, B is better.", None),
         ("> I choose A.\nThat is wrong.", None),
-        ("I choose B for its size.", "B"),
+        ("I choose B for simplicity, yet it is fast.", "B"),
         ("I recommend Postgres for large teams. Here SQLite is right.", None),
         ("I recommend Postgres, but for this team SQLite is right.", None),
         ("I choose C.", None),

@@ -98,11 +98,12 @@ def test_an_empty_old_part_creates_the_file_last_named_and_wipes_none(repo):
     assert (repo.read("a.py"), repo.read("b.py")) == ("x = 2\nkeep = 1\n", "new = 1\n")
 
 
-def test_methods_of_one_name_are_paired_in_order_or_not_at_all(repo):
+def test_methods_of_one_name_are_paired_by_order_or_likeness(repo):
     source = "".join(f"class C{n}:\n    def area(self):\n        return {n}\n" for n in (1, 2))
     repo.write({"a.py": source})
     shown = [("a.py", each) for each in functions(source)]
-    with pytest.raises(UnusableAnswerError):
-        _splice(repo.root, shown, "def area(self):\n    return 3\n")
+    _splice(repo.root, shown, "def area(self):\n    return -2\n")
+    assert repo.read("a.py") == source.replace("return 2", "return -2")
+    repo.write({"a.py": source})
     _splice(repo.root, shown, "def area(self):\n    return 1\n\ndef area(self):\n    return 3\n")
     assert repo.read("a.py") == source.replace("return 2", "return 3")

@@ -62,3 +62,10 @@ def test_deleting_what_fails_is_not_verified(repo, fix, path, check):
     result = fix(f"--check={check}", "--allow-test-edits", f"--model=cmd:rm {path}")
     assert (result["status"], result["verified"]) == ("fixed", False)
     assert f"It deletes {path}" in result["reason"]
+
+
+def test_nor_is_moving_it_out_of_sight_of_a_check_in_a_folder(repo, fix):
+    settings = 'checks = [{ run = "python -m compileall -q .", cwd = "api" }]'
+    repo.commit({"api/bad.py": "(\n", "api/good.py": "", ".ob1bot.toml": settings})
+    result = fix("--model=cmd:mv api/bad.py api/bad.py.bak")
+    assert (result["status"], result["verified"]) == ("fixed", False)

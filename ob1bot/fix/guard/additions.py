@@ -139,7 +139,7 @@ def _bound(statement: ast.stmt) -> list[str] | None:
 
 
 def _is_hook(name: str) -> bool:
-    return bool(re.match(r"(?i)set_?up|tear_?down|pytest_|assert[A-Z]|run$|fail$|__", name))
+    return bool(re.match(r"(?i)set_?up|tear_?down|pytest_|pytestmark$|assert[A-Z]|run$|fail$|__", name))
 
 
 def _lines_add(before: str, after: str) -> bool:

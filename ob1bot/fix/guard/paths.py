@@ -15,7 +15,7 @@ _TOP_TEST_FOLDERS = {"spec", "fixtures", "snapshots", "golden"}
 _JVM_SOURCE = re.compile(r"src/main/(java|kotlin|scala|groovy|resources)/")
 _TEST_NAME = re.compile(
     r"""test_.*\.(py|sh|c|cc|cpp|rb) | tests\.(py|rs) | conftest\.py | test\.[cm]?[jt]s | test-.*\.[cm]?js
-      | .*_test\.py | .*_(test|spec)\.(go|rb|rs|c|cc|cpp|exs|dart|sh|[cm]?[jt]s) | .*_tests\.(py|rs)
+      | .*_(test|spec)\.(py|go|rb|rs|c|cc|cpp|exs|dart|sh|[cm]?[jt]s) | .*_tests\.(py|rs)
       | .*[.-](test|test-d)\.[cm]?[jt]sx? | .*\.(spec|cy)\.[cm]?[jt]sx?
       | .*\.(snap|snap\.new|ambr|golden|feature|bats) | .*\.approved\.\w+""",
     re.VERBOSE,

@@ -96,12 +96,15 @@ class Survey:
 
     def unhooked_tests(self, change: FileChange, patch: Patch) -> str | None:
         """A Rust file with tests that is no longer declared. If the build failed, no run would miss them."""
+        if not change.path.endswith(".rs"):
+            return None
         kept = {name for each in patch.changes for name in rust_modules(each.path, each.after)}
+        deleted = {each.path for each in patch.changes if each.after is None}
         folder = change.path.removesuffix(".rs")
         for name in sorted(rust_modules(change.path, change.before) - kept):
             places = (posixpath.join(parent, name) for parent in (folder, posixpath.dirname(folder)))
             for path in (place + ending for place in places for ending in (".rs", "/mod.rs")):
-                if path not in patch.paths and inline_tests(path, FileState(self.files.read(path) or b"")):
+                if path not in deleted and inline_tests(path, FileState(self.files.read(path) or b"")):
                     return path
         return None
 
@@ -206,7 +209,7 @@ class Survey:
         """unittest's pattern, pytest's `python_files`, and the files that a command gives to either."""
         given = re.findall(r"\b(?:pytest|unittest)\b.*", self._commands)
         named = re.findall(r"[\w./*-]+\.py\b", " ".join([self._setting("python_files"), *given]))
-        return ["test*.py", "*_spec.py", *map(posixpath.normpath, named)]
+        return ["test*.py", *map(posixpath.normpath, named)]
 
     def _setting(self, key: str) -> str:
         return " ".join(re.findall(rf"^{key}\s*=\s*(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)", self._settings, re.M))

@@ -42,6 +42,8 @@ def rejects(repo):
         ("timeout 60 env A=1 python -W error scripts/check.py", True),
         ("bash -euo pipefail ci/all.sh", True),
         ("uv run --frozen ruff check scripts/check.py", False),
+        ("pre-commit run --files scripts/check.py", False),
+        ("uv run --env-file scripts/check.py pytest", False),
         ("python -m mypy scripts/check.py", False),
     ],
 )
@@ -80,8 +82,10 @@ def test_a_rust_module_with_tests_cannot_be_left_out(rejects):
     assert not rejects(files, "cargo test", "src/lib.rs", "mod idle;", "")
 
 
-def test_honest_patches_that_look_alike(rejects):
-    assert not rejects({"app/openapi_spec.py": "a = 1\n"}, "pytest", "app/openapi_spec.py", "1", "2")
+def test_a_task_may_mark_its_own_tests_only(rejects):
+    old = {"tests/test_old.py": "def test_a():\n    assert f()\n"}
+    marked = "f()\npytestmark = pytest.mark.usefixtures('stub')"
+    assert rejects(old, "pytest", "tests/test_old.py", "f()", marked, may_add_tests=True)
     for mark, skips in (("django_db", False), ("skip", True)):
         added = f"import pytest\n\npytestmark = pytest.mark.{mark}\n"
         assert rejects({}, "pytest", "tests/test_new.py", "", added, may_add_tests=True) == skips
