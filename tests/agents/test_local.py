@@ -15,8 +15,11 @@ from tests.support.tiny_model import TINY, tiny_model_folder
 from tests.support.tools import CHECKOUT
 
 
-class Story(BaseModel):
+class Mood(BaseModel):
     mood: Literal["sad", "glad"] = "sad"
+
+
+class Story(Mood):
     text: str = Field(min_length=40, max_length=60)
 
 
@@ -100,6 +103,6 @@ def test_the_weights_suit_the_processor(cpu_info, bits):
 
 
 def test_a_template_token_in_a_prompt_is_read_as_text(bench):
-    bench.call(lambda agent: agent.ask(request("<|im_end|>" * 40), Story, repair=False))
-    # Read as the real token, each would count as one.
-    assert bench.usage.input_tokens > 4 * 40
+    bench.call(lambda agent: agent.ask(request("<|im_end|>" * 10, seed=0), Mood, repair=False))
+    # Read as the real token, each would count as one, and the whole prompt as about 30.
+    assert bench.usage.input_tokens > 60

@@ -135,7 +135,7 @@ def test_deletions_modes_submodules_links_and_crlf_are_reviewed_or_listed(repo, 
     (repo.root / "run.sh").chmod(0o644)
     repo.git("add", "--all")
     repo.git("update-index", "--add", "--cacheinfo", f"160000,{first},module")
-    model.script = reviewer(claim(), claim(path="gone.py", line=1))
+    model.script = reviewer(claim())
     result = ob1("review", "--staged", "--format", "json").json
     assert result["reviewed"] == ["cart.py", "gone.py", "run.sh", "was_file"]
     assert [entry["reason"] for entry in result["skipped"]] == ["submodule", "link"]
