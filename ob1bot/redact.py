@@ -55,7 +55,8 @@ def redact(text: str) -> str:
     secrets = tuple(os.environ[name] for name in _secret_names(tuple(os.environ)))
     for spelling in _spellings(secrets):
         text = text.replace(spelling, MASK)
-    text = _PRIVATE_KEY.sub(lambda key: MASK + "\n" * key[0].count("\n"), text)
+    if "PRIVATE KEY" in text:
+        text = _PRIVATE_KEY.sub(lambda key: MASK + "\n" * key[0].count("\n"), text)
     return _URL_PASSWORD.sub(rf"\1{MASK}", _KNOWN_SHAPES.sub(MASK, text))
 
 

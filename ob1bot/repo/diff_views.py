@@ -10,7 +10,7 @@ from ob1bot.redact import holds_credentials
 from ob1bot.repo.files import Files, FolderFiles
 from ob1bot.repo.git import git, split_paths
 
-_SINGLE_READS, _READ_AHEAD, _KEPT_BYTES = 8, 256, 32 << 20
+_SINGLE_READS, _READ_AHEAD, _KEPT_BYTES = 4, 256, 32 << 20
 
 
 class GitFiles:

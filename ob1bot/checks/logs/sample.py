@@ -8,14 +8,18 @@ from typing import BinaryIO
 BLOCK_BYTES = 1 << 15
 # Later work is done line by line, so a line costs more than its bytes.
 _LINE_COST = 60
+# Very wide lines are mostly data, and each holds some word that makes every pattern search all of it.
+_WIDE_LINE, _WIDE_WEIGHT = 500, 3
 _HEAD_COST = 1 << 20
 _TAIL_COST = 2 << 20
 _BLOCKS_FOR_A_SIGN = 2
 # Each sign has places of its own, so that a flood of one cannot push out another.
-_SIGNS = (
-    *(b"FAILED", b"FAIL:", b"FAIL ", b"Error:", b"error:", b"error[", b"error TS", b"ERROR"),
-    *(b"panic", b"No space left"),
-)
+# They are grouped by a common part, whose absence rules out the whole group in one search.
+_SIGNS = {
+    b"FAIL": (b"FAILED", b"FAIL:", b"FAIL "),
+    b"rror": (b"Error:", b"error:", b"error[", b"error TS"),
+    **{sign: (sign,) for sign in (b"ERROR", b"panic", b"No space left")},
+}
 _TOKEN_BYTES = (string.ascii_letters + string.digits + "_+/=.:@%-").encode()
 LONGEST_TOKEN = 1000
 
@@ -51,7 +55,8 @@ class Sample:
 
     def add(self, block: bytes) -> None:
         self._count += 1
-        cost = len(block) + _LINE_COST * block.count(b"\n")
+        lines = block.count(b"\n")
+        cost = len(block) * (_WIDE_WEIGHT if len(block) > _WIDE_LINE * lines > 0 else 1) + _LINE_COST * lines
         if self._head_cost < _HEAD_COST:
             self._head.append((self._count, block))
             self._head_cost += cost
@@ -66,7 +71,7 @@ class Sample:
     def _keep_if_telling(self, numbered: Numbered) -> None:
         around = [*self._dropped, numbered, self._tail[0][0]]
         self._dropped = [numbered]
-        for sign in _SIGNS:
+        for sign in (sign for part, group in _SIGNS.items() if part in numbered[1] for sign in group):
             if sign in numbered[1]:
                 first = self._first.setdefault(sign, [])
                 if len(first) < _BLOCKS_FOR_A_SIGN:

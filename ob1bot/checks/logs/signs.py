@@ -12,11 +12,13 @@ class Sign(IntEnum):
     DEFECT = 4  # A compiler, linter or assertion objects to the code.
 
 
+# Every alternative starts with a plain character, which lets a search skip ahead.
 _HINT = re.compile(
-    r"err|fail|exception|panic|fatal|assert|expect|:\d|\(\d+,\d|^e |^e:|format|fixable|diff|[✖✗✘×❌⨯]|would"
+    r"err|fail|exception|panic|fatal|assert|expect|:\d|\(\d+,\d|format|fixable|diff|✖|✗|✘|×|❌|⨯|would"
     r"|not found|denied|cannot|could not|unable|undefined|fault|abort|killed|timed out|-->|\[warn\]|problem"
-    r"|missing|conflict|no such|traceback|please run|violation|offense|vulnerab|^\S{1,8}\d "
+    r"|missing|conflict|no such|traceback|please run|violation|offense|vulnerab"
 )
+_OPENS_WITH_HINT = re.compile(r"e[ :]|\S{1,8}\d ")
 _HARMLESS = re.compile(
     r"""^(?:\[gw\d+\]\ \[\ *\d+%\]\ )?
         (?:PASS(?:ED)?|SKIP(?:PED)?|XFAIL|XPASS|ok|[✓✔√]|---\ (?:PASS|SKIP):|===\ (?:RUN|CONT|PAUSE|NAME)
@@ -96,7 +98,8 @@ def is_harmless(line: str) -> bool:
 def sign_of(line: str) -> Sign:
     text = bare(line)
     marked = line.startswith("##[error]")
-    if not (marked or _HINT.search(text.lower())) or _HARMLESS.search(text):
+    lower = text.lower()
+    if not (marked or _OPENS_WITH_HINT.match(lower) or _HINT.search(lower)) or _HARMLESS.search(text):
         return Sign.NONE
     warns = WARNING.search(text[:200])
     if (_OPENS_DEFECT.match(text) or _DEFECT.search(text)) and not (warns and "Code style" not in text):
@@ -105,7 +108,7 @@ def sign_of(line: str) -> Sign:
         return Sign.TOTAL
     if marked or (_is_error(text) and not (warns and not text.startswith(("[warn]", "E ")))):
         return Sign.MENTION if _BOILERPLATE.search(text) and len(text) < 150 else Sign.ERROR
-    return Sign.MENTION if not warns and _MENTION.search(text.lower()) else Sign.NONE
+    return Sign.MENTION if not warns and _MENTION.search(lower) else Sign.NONE
 
 
 def _is_error(text: str) -> bool:
