@@ -15,15 +15,15 @@ _SECRET_NAME = re.compile(
 )
 _NAMES_A_PLACE = re.compile(r"_(FILE|PATH|DIR|URL|NAME)$|^GIT_CONFIG_KEY_")
 _PLAIN_WORD = re.compile(r"[a-z]{,12}")
-_KNOWN_SHAPES = re.compile(
-    r"""(?<![A-Za-z0-9])(?:
-        gh[pousr]_[A-Za-z0-9]{30,} | github_pat_\w{30,} | gl(?:pat|ptt|rt|cbt|dt)-[\w.-]{20,}
-      | sk-(?:ant|proj|or)-[\w-]{20,} | sk-[A-Za-z0-9]{32,} | [sr]k_live_[A-Za-z0-9]{20,}
-      | (?:AKIA|ASIA)[A-Z0-9]{16}\b | AIza[\w-]{35} | xox[abprs]-[\w-]{20,}
-      | (?:hf|npm|gsk)_[A-Za-z0-9]{30,} | pypi-AgE[\w-]{50,}
-    )""",
-    re.VERBOSE,
+# Each starts with a plain character, so that a search for them alone can skip ahead.
+_SHAPES = (
+    r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|gl(?:pat|ptt|rt|cbt|dt)-[\w.-]{20,}"
+    r"|sk-(?:ant|proj|or)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}|sk_live_[A-Za-z0-9]{20,}|rk_live_[A-Za-z0-9]{20,}"
+    r"|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35}|xox[abprs]-[\w-]{20,}|pypi-AgE[\w-]{50,}"
+    r"|hf_[A-Za-z0-9]{30,}|npm_[A-Za-z0-9]{30,}|gsk_[A-Za-z0-9]{30,}"
 )
+_ANY_SHAPE = re.compile(_SHAPES)
+_KNOWN_SHAPES = re.compile(rf"(?<![A-Za-z0-9])(?:{_SHAPES})")
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)(?![$%{<*\[])[^\s/@'\"]{1,500}(?=@)")
 _PRIVATE_KEY = re.compile(
     r"(?<=PRIVATE KEY-----)(?:[^-]|-(?!----)){40,20000}(?=-----END [A-Z ]{0,20}PRIVATE KEY)"
@@ -57,7 +57,9 @@ def redact(text: str) -> str:
         text = text.replace(spelling, MASK)
     if "PRIVATE KEY" in text:
         text = _PRIVATE_KEY.sub(lambda key: MASK + "\n" * key[0].count("\n"), text)
-    return _URL_PASSWORD.sub(rf"\1{MASK}", _KNOWN_SHAPES.sub(MASK, text))
+    if _ANY_SHAPE.search(text):
+        text = _KNOWN_SHAPES.sub(MASK, text)
+    return _URL_PASSWORD.sub(rf"\1{MASK}", text)
 
 
 def redact_within(value: object, spare: str | None = None) -> object:

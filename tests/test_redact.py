@@ -42,3 +42,15 @@ def test_records_ignore_themselves_hold_no_secret_and_follow_no_link(repo, tmp_p
     (repo.root / ".ob1/out").symlink_to(tmp_path)
     with pytest.raises(Ob1Error, match="link"):
         write_record(repo.root, "out/b.txt", "text")
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        *("ghs_", "github_pat_", "glpat-", "sk-ant-", "sk-", "sk_live_", "rk_live_", "AKIA", "ASIA", "AIza"),
+        *("xoxb-", "pypi-AgE", "hf_", "npm_", "gsk_"),
+    ],
+)
+def test_each_shape_is_masked_unless_inside_a_word(start):
+    key = start + "Q" * {"AKIA": 16, "ASIA": 16, "AIza": 35}.get(start, 50)
+    assert redact(f"={key} Z{key}") == f"=[redacted] Z{key}"
