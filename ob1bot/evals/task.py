@@ -6,11 +6,11 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ob1bot.checks.logs.triage import triage_text
 from ob1bot.checks.plan import plan_checks
 from ob1bot.checks.results import Results
 from ob1bot.checks.run import run_checks
 from ob1bot.config.settings import Settings
+from ob1bot.fix.reproduce import outage_in
 from ob1bot.fix.verify import NOT_CODE
 from ob1bot.progress import Progress
 from ob1bot.repo.copies import Project, open_project
@@ -50,9 +50,8 @@ class Task:
             start = await self.check(project, {})
             if missing := next((run.cannot_run for run in start.runs if run.cannot_run), None):
                 return f"its checks cannot run: {missing}"
-            seen = (triage_text(run.output) for run in start.failed_runs if not self.text)
-            if outage := next((each for each in seen if each.kind == "infrastructure"), None):
-                return f"its checks fail on their environment: {outage.reason.rstrip('.')}"
+            if not self.text and (outage := outage_in(start)):
+                return f"its checks fail on their environment: {outage}"
             if start.passed and not (self.text and self.unseen):
                 return "its checks pass before any fix"
             if start.passed and (await self.check(project, self.unseen)).passed:

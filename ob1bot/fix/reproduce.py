@@ -56,15 +56,20 @@ def _green(grader: Grader, tier: str) -> NothingToFix | None:
     )
 
 
+def outage_in(results: Results) -> str | None:
+    """Why a check failed, if its environment and not the code is the cause."""
+    seen = (triage_text(run.output) for run in results.failed_runs)
+    return next((each.reason.rstrip(".") for each in seen if each.kind == "infrastructure"), None)
+
+
 def _not_the_code(baseline: Results, log: Triage | None) -> NothingToFix | None:
     failed = baseline.failed_runs
-    seen = [triage_text(run.output) for run in failed]
-    if outage := next((each for each in seen if each.kind == "infrastructure"), None):
+    if outage := outage_in(baseline):
         advice = (
             "Checks run without the network: list what they need under `services`. "
             "If the code is at fault after all, say so in a task."
         )
-        reason = f"The checks fail on their environment: {outage.reason.rstrip('.')}. {advice}"
+        reason = f"The checks fail on their environment: {outage}. {advice}"
         return NothingToFix("not-reproduced" if log else "cannot-run", reason)
     tests = [failure.test for run in failed for failure in run.failures]
     if log and not same_failure(log, "\n".join(run.output for run in failed), tests):

@@ -2,7 +2,7 @@
 
 from ob1bot.decide.result import DecideResult, Round, Turn
 from ob1bot.report import inert
-from ob1bot.report.common import table
+from ob1bot.report.common import bullets, table
 from ob1bot.report.decide_content import Block, Bullets, Facts, Heading, Table, blocks, ground_words
 
 # Leaves the report over half of GitHub's 65,536 characters for a comment.
@@ -36,7 +36,7 @@ def _markdown(block: Block) -> str:
         case Table(headings, rows):
             return table(headings, rows)
         case Bullets(items):
-            return "\n".join(f"- {inert.inline(item)}" for item in items)
+            return bullets(items)
         case _:
             return inert.paragraphs(block)
 

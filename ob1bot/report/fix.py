@@ -3,7 +3,7 @@
 from ob1bot.checks.score import BEST_WITHOUT_A_PASS
 from ob1bot.fix.result import Blame, CandidateReport, CheckReport, FixResult
 from ob1bot.report import inert
-from ob1bot.report.common import counted, folded, spending, table
+from ob1bot.report.common import bullets, counted, folded, spending, table
 
 CHECK_HEADINGS = ("Check", "Before", "After")
 CANDIDATE_HEADINGS = ("Candidate", "Parent", "Model", "Score", "Result")
@@ -98,7 +98,7 @@ def fix_sections(result: FixResult) -> list[str]:
         inert.paragraphs(result.explanation),
         _blame(result.blame) if result.blame else "",
         inert.fenced(result.patch, "diff") if result.patch else "",
-        "\n".join(f"- {inert.inline(line)}" for line in finding_lines(result)),
+        bullets(finding_lines(result)),
         table(CHECK_HEADINGS, check_rows(result.checks)),
         inert.inline(provenance(result)),
         folded("What failed", inert.fenced(result.failure)) if result.failure else "",

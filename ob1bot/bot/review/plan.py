@@ -52,9 +52,11 @@ def plan(result: ReviewResult, change: Change, memory: Memory) -> Plan:
 
 def with_changed_findings(change: Change, memory: Memory) -> Change:
     """The code around a finding can change while its hunk does not, as in a rebase. It is read again."""
+    if change.focus is None:
+        return change
     raised = [*(one.raised for one in memory.open), *memory.reviewed.loose]
     paths = {present_path(one, change) for one in raised if not located(one, change)}
-    if change.focus is None or not all(map(change.diff.file, paths)):
+    if not all(map(change.diff.file, paths)):
         return replace(change, focus=None)
     files = (file if file.path in paths else change.focus.file(file.path) for file in change.diff.files)
     return replace(change, focus=Diff(tuple(filter(None, files))))

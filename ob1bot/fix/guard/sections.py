@@ -162,7 +162,7 @@ def _make_parts(source: str, used: Set[str]) -> dict[str, Any]:
     # Compiler flags and lists of sources are the build's business, and a fix may need them.
     judging = {
         target: body.partition("\n")
-        for target, body in make_rules(source).items()
+        for target, body in rules.items()
         if re.fullmatch(_CHECK_WORD, target) or (target in used and _CHECKER.search(body))
     }
 

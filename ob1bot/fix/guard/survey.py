@@ -96,12 +96,13 @@ class Survey:
 
     def unhooked_tests(self, change: FileChange, patch: Patch) -> str | None:
         """A Rust file with tests that is no longer declared. If the build failed, no run would miss them."""
-        if not change.path.endswith(".rs"):
+        dropped = rust_modules(change.path, change.before) - rust_modules(change.path, change.after)
+        if not dropped:
             return None
         kept = {name for each in patch.changes for name in rust_modules(each.path, each.after)}
         deleted = {each.path for each in patch.changes if each.after is None}
         folder = change.path.removesuffix(".rs")
-        for name in sorted(rust_modules(change.path, change.before) - kept):
+        for name in sorted(dropped - kept):
             places = (posixpath.join(parent, name) for parent in (folder, posixpath.dirname(folder)))
             for path in (place + ending for place in places for ending in (".rs", "/mod.rs")):
                 if path not in deleted and inline_tests(path, FileState(self.files.read(path) or b"")):
