@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import zip_longest
 
 from ob1bot.decide.ballot import named_option
 from ob1bot.decide.result import WRITE_IN, Option
@@ -36,11 +35,11 @@ def choice_in_prose(argument: str, offered: Sequence[Option]) -> str | None:
     if len(sentences) == 1 and (alone := _named(sentences[0], options)):
         return alone
     declared: set[str | None] = set()
-    for sentence, following in zip_longest(sentences, sentences[1:], fillvalue=""):
+    for number, sentence in enumerate(sentences, 1):
         if found := _DECLARATION.search(sentence):
             choice = _declared(sentence[: found.start()], found[1], options)
             limit = _LIMIT.search(found[1])
-            beyond = f"{found[1][limit.end() :]} {following}" if limit else ""
+            beyond = " ".join([found[1][limit.end() :], *sentences[number:]]) if limit else ""
             is_limited = any(_mentions(beyond, option) for option in options if option.id != choice)
             declared.add(None if is_limited else choice)
         elif declared and _RETRACTION.search(sentence):

@@ -86,6 +86,7 @@ def test_confidence_out_of_range_is_not_guessed_at():
         ("I choose B for simplicity, yet it is fast.", "B"),
         ("I recommend Postgres for large teams. Here SQLite is right.", None),
         ("I recommend Postgres, but for this team SQLite is right.", None),
+        ("I recommend Postgres for large teams. This team is tiny. SQLite it is.", None),
         ("I choose C.", None),
         ("I choose WRITE_IN.", None),
     ],
