@@ -93,10 +93,17 @@ def _removed_failure(run: Run, candidate: Candidate) -> str | None:
     moved = [(each.after, splitext(each.path)[1]) for each in candidate.patch.changes if each.before is None]
     for change in candidate.patch.changes:
         is_gone = change.after is None and (change.before, splitext(change.path)[1]) not in moved
-        objected_to = is_gone and not run.request.task and any(_names(each, change.path) for each in failed)
-        if change.after is None and (change.path in read or objected_to):
+        is_emptied = candidate.stage != "fixers" and _is_emptied(change)
+        objected_to = not run.request.task and any(_names(each, change.path) for each in failed)
+        if (change.after is None and change.path in read) or (is_gone and objected_to):
             return f"It deletes {change.path}, so the check no longer sees that file."
+        if is_emptied and (change.path in read or objected_to):
+            return f"It empties {change.path}, so the check has nothing there to object to."
     return None
+
+
+def _is_emptied(change: FileChange) -> bool:
+    return bool(change.before and change.after and not change.after.content.strip())
 
 
 def _names(failed: CheckRun, path: str) -> bool:

@@ -69,3 +69,9 @@ def test_nor_is_moving_it_out_of_sight_of_a_check_in_a_folder(repo, fix):
     repo.commit({"api/bad.py": "(\n", "api/good.py": "", ".ob1bot.toml": settings})
     result = fix("--model=cmd:mv api/bad.py api/bad.py.bak")
     assert (result["status"], result["verified"]) == ("fixed", False)
+
+
+def test_nor_is_emptying_it(repo, fix):
+    repo.commit({"wip.py": "(\n"})
+    result = fix("--check=python -m compileall -q .", "--model=cmd:truncate -s 0 wip.py")
+    assert (result["verified"], "It empties wip.py" in result["reason"]) == (False, True)
