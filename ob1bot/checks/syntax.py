@@ -1,10 +1,10 @@
-"""The weakest tier: whether a file parses."""
+"""What a file's text alone tells: whether it parses, and which of it is code."""
 
 import ast
 import json
 import tomllib
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 from xml.etree.ElementTree import fromstring
 
@@ -38,3 +38,18 @@ def syntax_error(path: str, content: bytes) -> str | None:
     except (SyntaxError, ValueError, RecursionError, MemoryError, yaml.YAMLError) as error:
         return str(error).replace("<unknown>, ", "") or "is nested too deeply"
     return None
+
+
+def code_tokens(path: str, source: str) -> Iterator[str]:
+    """The text without comments, docstrings and spacing. In a language that is not known, all is code."""
+    from pygments.lexers import find_lexer_class_for_filename
+    from pygments.lexers.special import TextLexer
+    from pygments.token import Comment, String
+
+    lexer = find_lexer_class_for_filename(PurePosixPath(path).name) or TextLexer
+    for kind, text in lexer().get_tokens(source):
+        is_remark = kind in String.Doc or (
+            kind in Comment and kind not in (Comment.Preproc, Comment.PreprocFile)
+        )
+        if not is_remark and (kind in String or text.strip()):
+            yield text

@@ -6,6 +6,7 @@ from posixpath import splitext
 from ob1bot.checks.plan import Check, with_builds
 from ob1bot.checks.results import CheckRun, Results
 from ob1bot.checks.run import run_checks
+from ob1bot.checks.syntax import code_tokens
 from ob1bot.errors import Ob1Error
 from ob1bot.fix.candidate import Candidate
 from ob1bot.fix.guard.paths import is_test_file
@@ -93,17 +94,19 @@ def _removed_failure(run: Run, candidate: Candidate) -> str | None:
     moved = [(each.after, splitext(each.path)[1]) for each in candidate.patch.changes if each.before is None]
     for change in candidate.patch.changes:
         is_gone = change.after is None and (change.before, splitext(change.path)[1]) not in moved
-        is_emptied = candidate.stage != "fixers" and _is_emptied(change)
         objected_to = not run.request.task and any(_names(each, change.path) for each in failed)
         if (change.after is None and change.path in read) or (is_gone and objected_to):
             return f"It deletes {change.path}, so the check no longer sees that file."
-        if is_emptied and (change.path in read or objected_to):
-            return f"It empties {change.path}, so the check has nothing there to object to."
+        if (change.path in read or objected_to) and candidate.stage != "fixers" and _is_emptied(change):
+            return f"It empties {change.path} of code, so the check has nothing there to object to."
     return None
 
 
 def _is_emptied(change: FileChange) -> bool:
-    return bool(change.before and change.after and not change.after.content.strip())
+    if not (change.before and change.after):
+        return False
+    had_code, has_code = (any(code_tokens(change.path, each.text)) for each in (change.before, change.after))
+    return not change.after.content.strip() or (had_code and not has_code)
 
 
 def _names(failed: CheckRun, path: str) -> bool:

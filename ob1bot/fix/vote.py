@@ -5,9 +5,8 @@ import difflib
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from pathlib import PurePosixPath
-from typing import Any
 
-from ob1bot.checks.syntax import parse_python
+from ob1bot.checks.syntax import code_tokens, parse_python
 from ob1bot.repo.patch import FileChange, FileState, Patch
 
 # In other languages, or those we do not know, indentation and line breaks may carry meaning.
@@ -55,7 +54,7 @@ def _essence(path: str, state: FileState | None) -> Hashable:
     suffix = PurePosixPath(path).suffix
     if suffix in (".py", ".pyi"):
         return state.mode, _python_tree(state.content)
-    return state.mode, _tokens(path, state.text) if suffix in _FREE_FORM else state.content
+    return state.mode, tuple(code_tokens(path, state.text)) if suffix in _FREE_FORM else state.content
 
 
 def _python_tree(source: bytes) -> Hashable:
@@ -63,17 +62,3 @@ def _python_tree(source: bytes) -> Hashable:
         return ast.dump(parse_python(source))
     except (SyntaxError, ValueError, RecursionError):
         return source
-
-
-def _tokens(path: str, source: str) -> Hashable:
-    from pygments.lexers import get_lexer_for_filename
-    from pygments.token import Comment, String
-
-    def matters(kind: Any, text: str) -> bool:
-        if kind in Comment:
-            return kind in (Comment.Preproc, Comment.PreprocFile)
-        return kind in String or bool(text.strip())
-
-    return tuple(
-        text for kind, text in get_lexer_for_filename(path).get_tokens(source) if matters(kind, text)
-    )

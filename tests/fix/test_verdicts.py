@@ -71,7 +71,9 @@ def test_nor_is_moving_it_out_of_sight_of_a_check_in_a_folder(repo, fix):
     assert (result["status"], result["verified"]) == ("fixed", False)
 
 
-def test_nor_is_emptying_it(repo, fix):
-    repo.commit({"wip.py": "(\n"})
-    result = fix("--check=python -m compileall -q .", "--model=cmd:truncate -s 0 wip.py")
-    assert (result["verified"], "It empties wip.py" in result["reason"]) == (False, True)
+@pytest.mark.parametrize("left", ["", "# x = (\n", '"""Work in progress."""\n', "x = ()  # Closed.\n"])
+def test_nor_is_emptying_it(repo, fix, left):
+    repo.commit({"wip.py": "x = (\n", "left.txt": left})
+    result = fix("--check=python -m compileall -q .", "--model=cmd:cp left.txt wip.py")
+    is_mended = left.startswith("x")
+    assert (result["verified"], "It empties wip.py" in result["reason"]) == (is_mended, not is_mended)
