@@ -1,7 +1,6 @@
 """The models of one run: which they are, and what they may spend."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ from ob1bot.agents.protocol import Agent, Request
 from ob1bot.agents.session import Session
 from ob1bot.agents.specs import Spec, parse_spec
 from ob1bot.config.base import Limits
+from ob1bot.config.load import from_environment
 from ob1bot.config.settings import Settings
 from ob1bot.errors import ModelError, UsageError
 from ob1bot.progress import Progress
@@ -137,7 +137,7 @@ class Models:
 
     def _listed(self) -> Sequence[str]:
         # One flag outranks the file. Beside the variable, it names only the model that goes first.
-        beside_variable = len(self._specs) == 1 and os.environ.get("OB1_FUSION_MODELS", "").strip()
+        beside_variable = len(self._specs) == 1 and "fusion_models" in from_environment()
         return self._specs if self._specs and not beside_variable else self._settings.fusion_models
 
     async def _probe_pool(self) -> list[Agent]:

@@ -48,7 +48,7 @@ def read_settings(read: ReadFile) -> Settings:
     if isinstance(version := table.get("version"), int) and version > 1:
         raise UsageError(f"{source} has version = {version}, which needs a newer ob1bot.")
     settings = _validated(table, lambda key: f"{source}: {key}", FROM_FILE)
-    given = _from_environment()
+    given = from_environment()
     overrides = _validated(given, lambda key: f"OB1_{key.upper()}", None)
     changes = {key: getattr(overrides, key) for key in given}
     if "model" in given:
@@ -100,7 +100,8 @@ def _culprit(text: str, complaint: str) -> str:
     return ". Write a backslash twice, or use 'single quotes'." if "\\" in complaint else ""
 
 
-def _from_environment() -> dict[str, Any]:
+def from_environment() -> dict[str, Any]:
+    """The settings that variables give, not yet validated."""
     values = {key: os.environ.get(f"OB1_{key.upper()}", "").strip() for key in ENVIRONMENT_KEYS}
     given: dict[str, Any] = {key: value for key, value in values.items() if value}
     if "fusion_models" in given:
