@@ -21,10 +21,10 @@ _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVS = 36, 38
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 2, 4, 8
 _TRUNCATE, _IOCTL_DEVICE, _CONNECT_UNIX = 1 << 14, 1 << 15, 1 << 16
 _FILE_RIGHTS = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _IOCTL_DEVICE | _CONNECT_UNIX
-# How many file rights each version of Landlock knows.
-_RIGHTS_SINCE = {1: 13, 2: 14, 3: 15, 5: 16, 9: 17}
-_CONNECT_TCP, _SIGNALS_AND_ABSTRACT_SOCKETS = 2, 3
 TCP_SINCE, SCOPES_SINCE, UNIX_SINCE = 4, 6, 9
+# How many file rights each version of Landlock knows.
+_RIGHTS_SINCE = {1: 13, 2: 14, 3: 15, 5: 16, UNIX_SINCE: 17}
+_CONNECT_TCP, _SIGNALS_AND_ABSTRACT_SOCKETS = 2, 3
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
