@@ -6,6 +6,7 @@ import tomllib
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
+from typing import Any
 from xml.etree.ElementTree import fromstring
 
 import yaml
@@ -47,6 +48,7 @@ def code_tokens(path: str, source: str) -> Iterator[str]:
     from pygments.token import Comment, String
 
     lexer = find_lexer_class_for_filename(PurePosixPath(path).name) or TextLexer
+    kind: Any
     for kind, text in lexer().get_tokens(source):
         is_remark = kind in String.Doc or (
             kind in Comment and kind not in (Comment.Preproc, Comment.PreprocFile)
