@@ -21,8 +21,12 @@ def guidance(sources: Sources, paths: Sequence[str], room: int) -> str:
     for name in names:
         if text := "\n".join(sources[name].lines).strip():
             texts.setdefault(text, name)
-    share = room // max(1, len(texts))
-    return joined(*(f"### {name}\n{cut(text, share)}" for text, name in texts.items()))
+    # Equal shares, but what a short file leaves goes to the longer ones.
+    shares = {}
+    for done, text in enumerate(sorted(texts, key=len)):
+        shares[text] = min(len(text), room // (len(texts) - done))
+        room -= shares[text]
+    return joined(*(f"### {name}\n{cut(text, shares[text])}" for text, name in texts.items()))
 
 
 def packed(part: Sequence[Section], sources: Sources, room: int) -> str:

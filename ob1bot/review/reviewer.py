@@ -15,12 +15,15 @@ from ob1bot.review.source import Sources
 
 # In characters. Models miss more in a long prompt, so a part stays well below what they can take.
 _LARGEST_PART, _LARGEST_EVIDENCE, _LARGEST_GUIDANCE, _LARGEST_INTENT = 40_000, 16_000, 16_000, 4_000
-_SMALLEST_PART = 1_000
+_SMALLEST_ROOM = 1_500
 
 
 def part_size(agent: Agent) -> int:
-    free = agent.room - len(load_prompt(__file__, "find"))
-    return max(_SMALLEST_PART, min(_LARGEST_PART, free * 2 // 3))
+    return min(_LARGEST_PART, _free_room(agent) * 2 // 3)
+
+
+def _free_room(agent: Agent) -> int:
+    return max(_SMALLEST_ROOM, agent.room - len(load_prompt(__file__, "find")))
 
 
 @dataclass
@@ -54,9 +57,9 @@ class Reviewer:
         )
 
     def _background(self, agent: Agent, part: Sequence[Section]) -> str:
-        size = part_size(agent)
-        rules = guidance(self._guidance, [s.path for s in part], min(_LARGEST_GUIDANCE, size // 3))
-        intent = cut(self.change.intent, min(_LARGEST_INTENT, size // 10))
+        room = _free_room(agent)
+        rules = guidance(self._guidance, [s.path for s in part], min(_LARGEST_GUIDANCE, room // 5))
+        intent = cut(self.change.intent, min(_LARGEST_INTENT, room // 15))
         return joined(tagged("guidance", rules), tagged("stated_intent", intent))
 
 

@@ -1,5 +1,7 @@
 """What the model is shown, and what it can look up."""
 
+import pytest
+
 from tests.support.model_server import Tools, api_error
 from tests.support.reviews import BUGGY, GOOD, NO_FINDINGS, with_bug
 
@@ -58,3 +60,15 @@ def test_a_model_without_tools_is_given_the_callers(repo, model, ob1):
     )
     assert ob1(*JSON).json["status"] == "clean"
     assert "return average(cart.prices)" in model.calls[-1].text
+
+
+@pytest.mark.parametrize("over", [0, 7])
+def test_guidance_is_cut_only_past_its_limit_in_all(repo, model, ob1, over):
+    short, long = "Mind the cents.", "x" * (16_000 - 15 + over)
+    repo.commit({"REVIEW.md": short, "AGENTS.md": long})
+    repo.write({"a.py": "x = 1\n"})
+    model.replies(NO_FINDINGS)
+    ob1("review")
+    prompt = model.calls[0].text
+    assert short in prompt
+    assert ("[7 more characters]" if over else long) in prompt
