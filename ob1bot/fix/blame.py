@@ -34,12 +34,18 @@ async def blame(change: ChangeUnderTest, grader: Grader, progress: Progress) -> 
     if not edits or await fails([]):
         return Blame(base=base, base_fails=True, of=len(edits), runs=int(bool(edits)))
     progress.step("Looking for the hunks that break them")
-    affordable = min(MOST_RUNS - 1, int(_PATIENCE_S / max(seconds, 1)))
+    affordable = min(MOST_RUNS - 2, int(_PATIENCE_S / max(seconds, 1)))
     found = await find_culprits(len(edits), fails, affordable)
     hunks = [edits[place].shown() for place in found.parts[-_MOST_LISTED:]]
-    unlisted = len(found.parts) - len(hunks)
+    rest = sorted({*range(len(edits))} - {*found.parts}) if found.smallest else []
     return Blame(
-        base=base, hunks=hunks, unlisted=unlisted, of=len(edits), smallest=found.smallest, runs=found.runs + 1
+        base=base,
+        hunks=hunks,
+        unlisted=len(found.parts) - len(hunks),
+        of=len(edits),
+        smallest=found.smallest,
+        rest_fails=bool(rest) and await fails(rest),
+        runs=1 + found.runs + bool(rest),
     )
 
 

@@ -43,6 +43,8 @@ class Blame(Value):
     smallest: bool = True
     # Suspects of such a search that are not among `hunks`.
     unlisted: int = 0
+    # The change fails without `hunks` too, so they are not the only cause.
+    rest_fails: bool = False
     runs: int = 0
 
 
@@ -92,7 +94,9 @@ class FixResult(Result):
     @property
     def cautions(self) -> list[str]:
         """All that a person should know before accepting the patch, the weightiest first."""
-        tests = [f"It changes tests: {', '.join(self.test_edits)}."] if self.test_edits else []
+        flagged = {flag.partition(" tests in ")[2] for flag in self.flags}
+        unflagged = [path for path in self.test_edits if path not in flagged]
+        tests = [f"It changes tests: {', '.join(unflagged)}."] if unflagged else []
         revert = ["It is a revert: it only takes back lines of the change under test."] if self.revert else []
         return [*tests, *revert, *self.flags]
 

@@ -48,7 +48,12 @@ def blame_sentence(blame: Blame) -> str:
         left = f"{counted(blame.unlisted, 'other hunk')} and these" if blame.unlisted else "these"
         return f"{base} The search stopped after {counted(blame.runs, 'run')}; it had come down to {left}:"
     verb = "breaks" if len(blame.hunks) == 1 else "together break"
-    return f"{base} {len(blame.hunks)} of the change's {counted(blame.of, 'hunk')} {verb} the check:"
+    culprits = f"{len(blame.hunks)} of the change's {counted(blame.of, 'hunk')} {verb} the check:"
+    return (
+        f"{base} There is more than one cause. For one, {culprits}"
+        if blame.rest_fails
+        else f"{base} {culprits}"
+    )
 
 
 def check_rows(checks: list[CheckReport]) -> list[tuple[str, ...]]:

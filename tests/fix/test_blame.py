@@ -48,7 +48,14 @@ def test_one_bad_hunk_among_64(repo, fix):
         64,
         [{"path": "values.sh", "line": 83, "diff": "-v41=0\n+v41=1"}],
     )
-    assert blame["runs"] <= 8
+    assert blame["runs"] <= 9
+    assert not blame["rest_fails"]
+
+
+def test_one_of_two_separate_causes_is_not_passed_off_as_the_only_one(repo, fix):
+    blame = Blame(**blamed(repo, fix, '[ "$v5$v50" = 00 ]'))
+    assert ([hunk.line for hunk in blame.hunks], blame.rest_fails) == ([11], True)
+    assert "more than one cause" in blame_sentence(blame)
 
 
 def test_a_pair_that_fails_only_together(repo, fix):

@@ -84,6 +84,12 @@ def test_an_allowed_test_edit_is_flagged(shop, fix, model):
     assert (result["status"], result["test_edits"]) == ("fixed", ["test_shop.py"])
 
 
+def test_a_test_edit_is_noted_once(shop, ob1, model):
+    model.script = turns({"test_shop.py": TESTS.replace("== 3", "== 2")})
+    notes = [line for line in ob1("fix", "--allow-test-edits").out.splitlines() if line.startswith("Note:")]
+    assert notes == ["Note: edits tests in test_shop.py"]
+
+
 def test_a_refused_key_is_not_bad_news_about_the_code(shop, fix, model):
     model.replies(api_error(401, "bad key"))
     result = fix()

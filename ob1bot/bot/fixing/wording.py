@@ -36,7 +36,7 @@ def cause(blame: Blame | None) -> str:
     if not blame:
         return ""
     places = ", ".join(inert.code(f"{hunk.path}:{hunk.line}") for hunk in blame.hunks[:20])
-    if blame.base_fails or not blame.smallest or not places:
+    if blame.base_fails or blame.rest_fails or not blame.smallest or not places:
         return f"{inert.inline(fix.blame_sentence(blame))} {places}".strip()
     edits = f"edits at {places} together break" if blame.hunks[1:] else f"edit at {places} breaks"
     return f"**Cause:** the {edits} the check. The base does not fail in this way."
