@@ -24,19 +24,23 @@ def situation(run: Run) -> str:
     """The same for every candidate of a run, so that they are comparable and providers can cache it."""
     request = run.request
     results = run.start.results if run.start and run.start.results else run.grader.baseline
-    checks = (
-        check.command if check.cwd == "." else f"(in {check.cwd}) {check.command}"
-        for check in run.grader.checks
-        if check.kind != "syntax"
-    )
     return joined(
         top_of_tree(run.project.files.paths()),
         tagged("task", request.task or "Make the failing checks pass, by mending the cause."),
-        tagged("checks", "\n".join(checks)),
+        checks(run),
         "Every check passes now." if results.passed else tagged("failure", failure_report(results)),
         tagged("ci_log", request.log.excerpt[-4000:] if request.log else ""),
         tagged("blame", _blame(run.blame) if run.blame else ""),
     )
+
+
+def checks(run: Run) -> str:
+    commands = (
+        check.command if check.cwd == "." else f"(in {check.cwd}) {check.command}"
+        for check in run.grader.checks
+        if check.kind != "syntax"
+    )
+    return tagged("checks", "\n".join(commands))
 
 
 def feedback(last: Candidate, start: Candidate | None) -> str:
@@ -63,4 +67,6 @@ def _blame(blame: Blame) -> str:
     if blame.base_fails:
         return "The base branch fails in the same way, so the change under test is not the cause."
     hunks = (f"{hunk.path}:{hunk.line}\n{hunk.diff}" for hunk in blame.hunks)
-    return joined(load_prompt(__file__, "blame" if blame.smallest else "blame-unfinished"), *hunks)
+    rest = "The rest of the change fails without these hunks too, so look for another cause as well."
+    found = load_prompt(__file__, "blame" if blame.smallest else "blame-unfinished")
+    return joined(found, *hunks, rest if blame.rest_fails else "")

@@ -95,12 +95,17 @@ class Subagents:
         if changes:
             combined = await copy.project.make_patch(changes)
             apply_to_tree(copy.path, combined.text, {each.path: fingerprint(each.before) for each in changes})
-        return self._summaries([job.task for job in jobs], words)
+        kept = ", ".join(change.path for change in changes) or "none"
+        return joined(
+            f"Files changed in your copy: {kept}.", self._summaries([job.task for job in jobs], words)
+        )
 
     async def _edit(self, start: Patch, job: EditJob) -> tuple[list[FileChange], str]:
         limits = load_prompt(__file__, "delegated", files="\n".join(job.files))
         rules = briefing.instructions(self._run, "with-tools")
-        request = Request("subagent", rules, joined(limits, tagged("task", job.task)))
+        request = Request(
+            "subagent", rules, joined(limits, tagged("task", job.task), briefing.checks(self._run))
+        )
         async with self._slots, self._run.project.copy(start) as own:
             words = await self._agent.edit(request, own)
             changes = _since(start, await own.patch())

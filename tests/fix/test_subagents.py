@@ -81,7 +81,7 @@ def test_writing_subagents_keep_to_their_files(shop, fix, model, monkeypatch, de
     def script(call):
         if "delegate_edits" in call.tools:
             return "Done." if call.tool_results else Tools(("delegate_edits", {"jobs": jobs}))
-        assert "investigate" not in call.tools
+        assert "investigate" not in call.tools and "<checks>" in call.text
         return turn(call, {"shop.py": FIXED} if "Job one" in call.text else {written: "X = 1\n"})
 
     model.script = script
@@ -91,3 +91,4 @@ def test_writing_subagents_keep_to_their_files(shop, fix, model, monkeypatch, de
         assert refusal in model.calls[-1].tool_results[0]
     else:
         assert (result["verified"], sorted(result["files"])) == (True, ["notes.py", "shop.py"])
+        assert "in your copy: shop.py, notes.py." in model.calls[-1].tool_results[0]
