@@ -1,6 +1,6 @@
 """Every stated limit, just past it and at ten times the usual size, under a cap on memory and time.
 
-The size of a CI log has a benchmark of its own.
+The largest CI logs have a benchmark of their own.
 """
 
 import itertools
@@ -36,8 +36,9 @@ def figures(small):
 
 def tried(case, folder):
     target = f"exit code {case.code}, {MOST_CPU_SECONDS} s of CPU, {MOST_MEGABYTES} MB"
+    command = [*CAPPED, "timeout", "--foreground", str(case.seconds), *case.command]
     try:
-        taken = measure([*CAPPED, *case.command], cwd=folder, variables=case.variables, code=case.code)
+        taken = measure(command, cwd=folder, variables=case.variables, code=case.code)
     except RuntimeError as error:
         ending = " ".join(str(error).partition("] exited with ")[2].split())
         return Figure(case.name, f"exit code {ending[:4]} {ending[4:][-150:]}", target, False)
@@ -45,5 +46,7 @@ def tried(case, folder):
     said = " ".join(taken.output.split())
     if not re.search(case.says, said) or "bug in ob1bot" in said:
         return Figure(case.name, f"{measured}, and no `{case.says}` in: {said[-150:]}", target, False)
+    if not case.then():
+        return Figure(case.name, f"{measured}, and not the documented effect", target, False)
     met = taken.cpu_seconds <= MOST_CPU_SECONDS and taken.megabytes <= MOST_MEGABYTES
     return Figure(case.name, measured, target, met)
