@@ -15,6 +15,7 @@ _MOST_SUMMARY, _MOST_SCENARIO, _MOST_SUGGESTION, _MOST_WIDTH = 300, 2000, 4000, 
 # Models copy the listing's number and mark along with the code.
 _LISTING_MARGIN = re.compile(r"^\s*\d*\s?[+-]?\s")
 _SHORTEST_FRAGMENT = 8
+_DEEPEST_PATH = 40
 
 
 def anchor(claim: Claim, sources: Sources, changed: Sequence[str] = ()) -> Finding | None:
@@ -67,7 +68,9 @@ def spellings(stated: str, changed: Iterable[str]) -> list[str]:
         known for known in changed if f"/{known}".encode(errors="replace").endswith(f"/{path}".encode())
     ]
     names = [stated, path, re.sub(r"^[ab]/", "", path), *(endings if len(endings) == 1 else ())]
-    return list(filter(None, names))
+    # An agent CLI may name a file by its place in the private copy.
+    parts = path.split("/")[-_DEEPEST_PATH:] if path.startswith("/") else []
+    return list(filter(None, [*names, *("/".join(parts[start:]) for start in range(1, len(parts)))]))
 
 
 def _line(claim: Claim, lines: list[str]) -> int | None:

@@ -9,6 +9,7 @@ from ob1bot.result import Value
 from ob1bot.review.result import Severity
 
 MAX_CLAIMS = 200
+_LINE_KEY = re.compile(r"(start_?)?lines?(_?(number|no|start))?", re.IGNORECASE)
 _SEVERITY_WORDS = {
     **dict.fromkeys(("high", "critical", "blocker", "severe"), "high"),
     **dict.fromkeys(("low", "minor", "trivial", "info"), "low"),
@@ -61,14 +62,27 @@ class Claims(Value):
     def _set_garbled_aside(cls, data: Any) -> Any:
         if not isinstance(data, dict) or not isinstance(entries := data.get("findings"), list):
             return data
-        readable = [entry for entry in entries if _is_claim(entry)]
+        named = (_with_usual_keys(entry) for entry in entries if isinstance(entry, dict))
+        readable = list(filter(_is_claim, named))
         if entries and not readable:
             raise ValueError("each finding must be an object with path, line, severity, summary and scenario")
         return {"findings": readable, "garbled": len(entries) - len(readable)}
 
 
-def _is_claim(entry: object) -> bool:
-    return isinstance(entry, dict) and "path" in entry and ("summary" in entry or "scenario" in entry)
+def _with_usual_keys(entry: dict[str, Any]) -> dict[str, Any]:
+    """A bug must not be dropped for being under `failure_scenario`, `line_number` or `cart.py:7`."""
+    scenarios = [value for key, value in entry.items() if "scenario" in key.lower()]
+    lines = [value for key, value in entry.items() if _LINE_KEY.fullmatch(key)]
+    lines += re.findall(r":(\d{1,9})`?$", _text(entry.get("path")))
+    scenario = next(filter(None, (entry.get("scenario"), *scenarios)), None)
+    line = next((value for value in (entry.get("line"), *lines) if _number(value) is not None), None)
+    return entry | {"line": line} | ({"scenario": scenario} if scenarios else {})
+
+
+def _is_claim(entry: dict[str, Any]) -> bool:
+    # A wrong place is an invention. No place at all is a bug that was badly reported.
+    unplaced = entry.get("scenario") and entry["line"] is None and not entry.get("quote")
+    return "path" in entry and ("summary" in entry or "scenario" in entry) and not unplaced
 
 
 class Verdict(Value):

@@ -181,6 +181,30 @@ def test_claims_without_a_real_place_or_scenario_are_counted_and_never_shown(rep
     assert "ghost" not in run.out + run.err
 
 
+@pytest.mark.parametrize(
+    "worded",
+    [
+        {"path": "/private/copy/cart.py", "line": 7, "scenario": "average([]) raises."},
+        {"path": "cart.py", "line": 7, "failure_scenario": "average([]) raises."},
+        {"path": "cart.py", "line_number": "7", "scenario": "average([]) raises."},
+        {"path": "cart.py:7", "scenario": "average([]) raises."},
+    ],
+)
+def test_a_bug_is_not_dropped_for_how_it_is_worded(repo, model, ob1, worded):
+    with_bug(repo)
+    model.script = reviewer({"summary": "It divides by zero.", **worded})
+    [finding] = ob1(*JSON).json["findings"]
+    assert (finding["path"], finding["line"], finding["scenario"]) == ("cart.py", 7, "average([]) raises.")
+
+
+def test_a_bug_that_names_no_line_is_neither_clean_nor_remembered(repo, model, ob1):
+    with_bug(repo)
+    model.script = reviewer(claim(line=None))
+    assert ob1(*JSON).json["status"] == "incomplete"
+    model.script = reviewer(claim())
+    assert ob1(*JSON).json["status"] == "findings"
+
+
 @pytest.mark.parametrize("change", [{"cart.py": None}, {"cart.py": ""}, {"cart.py": None, "moved.py": GOOD}])
 def test_a_claim_about_a_file_that_is_gone_makes_a_review_incomplete(repo, model, ob1, change):
     repo.commit({"cart.py": GOOD, "shop.py": "import cart\n"})
