@@ -50,8 +50,10 @@ class Reservation:
 
 
 class Budget:
-    def __init__(self, job: str, limits: Limits) -> None:
+    def __init__(self, job: str, limits: Limits, deadline_setting: str = "") -> None:
+        """`deadline_setting` names what set the time limit, if the job's budget did not."""
         self._job = job
+        self._deadline_setting = deadline_setting
         self._limits: dict[str, float] = limits.model_dump()
         self._started = time.monotonic()
         self._used = {"calls": 0.0, "tokens": 0.0, "usd": 0.0}
@@ -79,9 +81,10 @@ class Budget:
 
     def exhausted(self, name: str) -> BudgetError:
         self.refused = True
+        setting = (name == "seconds" and self._deadline_setting) or f"`{name}` under [{self._job}.budget]"
         return BudgetError(
             f"The budget of {in_words(name, self._limits[name])} does not cover another model call. "
-            f"To allow more, set `{name}` under [{self._job}.budget] in .ob1bot.toml."
+            f"To allow more, set {setting} in .ob1bot.toml."
         )
 
     @asynccontextmanager

@@ -34,12 +34,14 @@ async def open_models(
     specs: Sequence[str] = (),
     *,
     limits: Limits | None = None,
+    deadline_setting: str = "",
     may_download: bool = True,
     may_run_programs: bool = True,
 ) -> AsyncIterator["Models"]:
     """`limits` can only lower the job's budget. Connections and child processes end with the block."""
     in_force = limits_in_force(job, getattr(settings, job).budget, limits)
-    session = Session(settings, root, progress, Budget(job, in_force))
+    hurried = limits is not None and limits.seconds == in_force.seconds
+    session = Session(settings, root, progress, Budget(job, in_force, deadline_setting if hurried else ""))
     async with session.cleanup:
         yield Models(job, session, specs, in_force, may_download, may_run_programs)
 
@@ -89,11 +91,11 @@ class Models:
 
     async def given(self) -> list[Agent]:
         """The models that the user listed, exactly as listed, or else the active one."""
-        return list(map(self.agent, self._listed())) or [await self.active()]
+        return list(map(self.agent, self.listed())) or [await self.active()]
 
     async def ensemble(self) -> list[Agent]:
         """The diversity gate: a weaker model is never mixed in unasked."""
-        if self._listed():
+        if self.listed():
             return await self.given()
         if self._answering is None:
             self._answering = await self._probe_pool()
@@ -135,7 +137,7 @@ class Models:
     def ran_out(self) -> bool:
         return self._session.budget.refused or not self.seconds_left()
 
-    def _listed(self) -> Sequence[str]:
+    def listed(self) -> Sequence[str]:
         # One flag outranks the file. Beside the variable, it names only the model that goes first.
         beside_variable = len(self._specs) == 1 and "fusion_models" in from_environment()
         return self._specs if self._specs and not beside_variable else self._settings.fusion_models

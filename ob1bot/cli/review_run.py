@@ -40,6 +40,7 @@ class Job:
             progress,
             self.specs,
             limits=limits,
+            deadline_setting="`hook_deadline` under [review]",
             may_download=not hook_seconds,
         ) as models:
             result = await review(change, self.settings, models, progress, cache=self.cache)

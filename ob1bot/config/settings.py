@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from ob1bot.config.base import AnyCase, JobSettings, ModelSpec, OneOrMany, Section, Strings
 from ob1bot.config.bot import BotSettings
@@ -18,6 +18,10 @@ class PoolEntry(Section):
     tier: Annotated[Literal["frontier", "standard"], AnyCase] = "frontier"
 
 
+def _as_entry(value: object) -> object:
+    return {"model": value} if isinstance(value, str) else value
+
+
 class Settings(Section):
     # `env = { PORT = 8000 }` is meant as text.
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -26,7 +30,7 @@ class Settings(Section):
 
     model: ModelSpec | None = None
     fusion_models: Annotated[list[ModelSpec], OneOrMany, Field(max_length=MAX_CANDIDATES)] = []
-    pool: list[PoolEntry] = []
+    pool: list[Annotated[PoolEntry, BeforeValidator(_as_entry)]] = []
     concurrency: int = Field(default=8, ge=1, le=64)
     call_timeout: float = Field(default=300, gt=0)
 

@@ -142,6 +142,7 @@ def test_a_stalled_model_ends_at_the_deadline(staged, model, ob1, strict, code):
     staged.write({".ob1bot.toml": f"[review]\nhook_deadline = 0.3\nhook_strict = {strict}\n"})
     run = ob1("review", "--hook", "commit")
     assert (run.code, "not reviewed" in run.err) == (code, True)
+    assert "`hook_deadline` under [review]" in " ".join(run.out.split())
 
 
 def test_a_missing_key_does_not_stop_a_commit(staged, ob1, monkeypatch):

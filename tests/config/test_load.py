@@ -69,6 +69,7 @@ def test_a_broken_pyproject_that_is_not_ours_is_left_for_the_checks():
         ("model = ' CMD:sh'", "cannot name a cmd: model"),
         ("fusion_models = ['openai:a', 'cmd:sh']", "fusion_models[1]"),
         ("[[pool]]\nmodel = 'cmd:sh'", "pool[0].model"),
+        ("pool = ['openai:a', 'cmd:sh']", "pool[1].model: a repository's file cannot name"),
         ("[fix]\nmodel = 'http://example.invalid/v1'", "fix.model"),
         ("api_key = 'x'", "use the environment"),
         ("version = 2", "newer ob1bot"),
