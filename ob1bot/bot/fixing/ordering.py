@@ -27,7 +27,7 @@ def fix_work(
     changes: dict[str, Any] = {"base": work.base, "seed": int(target.head[:7], 16)}
     if not limits:
         changes["spend"] = "no"
-    elif request.mode == "auto" and (shards := _shards()):
+    elif request.mode == "auto" and bot.settings.escalation and (shards := _shards()):
         changes |= {"mode": "fusion", "candidates": shards}
     work.request = request.model_copy(update=changes)
     return work

@@ -133,6 +133,12 @@ def test_the_levels_diagnose_and_solo(forge, pull, fails):
     assert order["work"]["request"]["mode"] == "solo"
 
 
+@only_github
+def test_without_escalation_no_candidate_jobs_are_ordered(forge, pull, fails):
+    (order,) = fails(pull, variables={"OB1_SHARDS": "3", "OB1_ESCALATION": "off"}).orders
+    assert (order["work"]["request"]["mode"], order["work"]["request"]["candidates"]) == ("auto", None)
+
+
 def test_later_pushes_edit_the_comment_and_green_makes_it_obsolete(forge, pull, proposal, fails, ci, model):
     old = id_in(proposal)
     forge.push(pull, {"README.md": "Hello\n"})
