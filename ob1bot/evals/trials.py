@@ -46,7 +46,7 @@ class Trials:
         asked = {"task": task.text, "checks": task.checks, "revision": task.revision, "mode": trial.mode}
         request = FixRequest.model_validate({**asked, "seed": seed, "candidates": self.candidates})
         result = await fix(task.root, request, task.settings, self.models, Progress())
-        trial.passed = trial.solved = result.status == "fixed"
+        trial.passed, trial.solved = result.status == "fixed", result.verified
         trial.faulty = result.status in ("flaky", "cannot-run", "passing")
         if result.patch and task.unseen:
             async with task.open() as project:

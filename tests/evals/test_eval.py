@@ -40,6 +40,14 @@ def test_unseen_tests_decide_and_solo_runs_are_added_to_match_the_tokens(repo, o
     assert len(chart.findall(".//{*}circle")) == 2
 
 
+def test_a_patch_that_is_not_verified_solves_nothing(repo, ob1):
+    check = 'checks = "test ! -e shop.py || python shop.py"\n'
+    repo.commit({"suite/one/project/shop.py": "1 / 0\n", "suite/one/project/.ob1bot.toml": check})
+    command = ("eval", "--suite=suite", "--mode=solo", "--trials=1", "--format=json")
+    [trial] = ob1(*command, "--model=cmd:rm shop.py").json["trials"]
+    assert (trial["passed"], trial["solved"]) == (True, False)
+
+
 def test_an_outage_is_no_failed_trial_and_the_run_resumes(repo, ob1, model):
     repo.commit(TASK)
     command = ("eval", "--suite=suite", "--mode=solo", "--trials=2")
