@@ -1,4 +1,4 @@
-"""Finds a smallest set of parts that together cause a failure."""
+"""Finds a set of parts that together cause a failure, with none to spare."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

@@ -13,7 +13,8 @@ async def deep(run: Run) -> None:
     ensemble, budget = await run.models.ensemble(), run.settings.deep_budget
     nodes: list[Node] = []
     tree: list[Candidate] = []
-    silent: set[int] = set()
+    # The models of the latest nodes, if none of these gave an answer.
+    silent: list[int] = []
     for number in range(1, budget + 1):
         place = next_parent(nodes, run.random)
         # A rejected patch is nothing to build on.
@@ -30,8 +31,9 @@ async def deep(run: Run) -> None:
             return
         await run.grader.complete(node)
         nodes.append(Node(place, model, node.score))
-        silent = silent | {model} if node.error else set()
-        if isinstance(node.error, BudgetError) or len(silent) == len(ensemble):
+        silent = [*silent, model] if node.error and node.rejected else []
+        all_silent = len(set(silent)) == len(ensemble) and len(silent) >= min(2, budget)
+        if isinstance(node.error, BudgetError) or all_silent:
             run.stopped = str(node.error)
             return
         objections = [each.objection for each in tree if each.objection]

@@ -45,15 +45,32 @@ async def write_shard(run: Run, index: int) -> Shard:
     )
 
 
+def candidate_count(run: Run) -> int:
+    """Known without probing the pool, which never gives more models than the default."""
+    return run.request.candidates or max(DEFAULT_CANDIDATES, len(run.models.listed()))
+
+
 async def _write_here(run: Run, failed_solo: Candidate | None) -> list[Candidate]:
     ensemble = await run.models.ensemble()
-    count = run.request.candidates or max(DEFAULT_CANDIDATES, len(ensemble))
+    count = candidate_count(run)
     run.progress.step(f"Fusion: {count} candidates at once" if count > 1 else "Fusion: 1 candidate")
     told = briefing.earlier_attempts([failed_solo], "escalation") if failed_solo else ""
     candidates = [_blank(run, index) for index in range(1, count + 1)]
-    async with asyncio.TaskGroup() as workers:
-        for index, candidate in enumerate(candidates, 1):
-            workers.create_task(attempt(run, _author(ensemble, index), candidate, told))
+    patience = asyncio.timeout(None)
+
+    async def write_one(index: int, candidate: Candidate) -> None:
+        await attempt(run, _author(ensemble, index), candidate, told)
+        if candidate.promising and patience.when() is None:
+            # A stalled worker must leave time to verify this one.
+            patience.reschedule(asyncio.get_running_loop().time() + run.models.seconds_left() / 2)
+
+    try:
+        async with patience, asyncio.TaskGroup() as workers:
+            for index, candidate in enumerate(candidates, 1):
+                workers.create_task(write_one(index, candidate))
+    except TimeoutError:
+        for late in (each for each in candidates if not each.grade and not each.rejected):
+            late.rejected = "stopped, to leave time for verifying another"
     return candidates
 
 

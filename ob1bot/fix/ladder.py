@@ -4,7 +4,7 @@ from ob1bot.checks.fixers import run_fixers
 from ob1bot.errors import Ob1Error
 from ob1bot.fix.candidate import Candidate
 from ob1bot.fix.deep import deep
-from ob1bot.fix.fusion import DEFAULT_CANDIDATES, fusion
+from ob1bot.fix.fusion import candidate_count, fusion
 from ob1bot.fix.run import Run
 from ob1bot.fix.select import crown
 from ob1bot.fix.solo import solo
@@ -89,7 +89,7 @@ def _worth_escalating(run: Run) -> bool:
 
 
 def _rough_cost(run: Run, escalates: bool) -> str:
-    candidates = run.request.candidates or DEFAULT_CANDIDATES
+    candidates = candidate_count(run)
     if run.request.mode == "deep":
         return f"deep search costs up to about {run.settings.deep_budget} Solo runs"
     if run.request.mode == "fusion":

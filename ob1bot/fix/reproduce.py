@@ -1,5 +1,6 @@
 """The first rung: is there a real, repeatable failure here that a patch could mend?"""
 
+import re
 from dataclasses import dataclass
 
 from ob1bot.checks.logs.compare import same_failure
@@ -9,6 +10,8 @@ from ob1bot.fix.grading import Grader
 from ob1bot.fix.result import Status
 from ob1bot.progress import Progress
 from ob1bot.repo.patch import Patch
+
+_NO_SUCH_TESTS = re.compile(r"^ERROR: file or directory not found: (.+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,11 @@ def outage_in(results: Results) -> str | None:
 
 def _not_the_code(baseline: Results, log: Triage | None) -> NothingToFix | None:
     failed = baseline.failed_runs
+    for run in failed:
+        # A task may ask for these tests, but a mere fix may neither add them nor correct the command.
+        if not run.tests and (absent := _NO_SUCH_TESTS.search(run.output)):
+            reason = f"`{run.check.command}` cannot run: pytest finds no `{absent[1].strip()}`."
+            return NothingToFix("cannot-run", reason)
     if outage := outage_in(baseline):
         advice = (
             "Checks run without the network: list what they need under `services`. "

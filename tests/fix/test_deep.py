@@ -6,6 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ob1bot.fix.sampling import Node, next_model, next_parent
+from tests.support.fixing import BUGGY, FIXED, by_model, first_prompts, turn, turns
+from tests.support.model_server import api_error
 
 MENDS_ONE = "--model=cmd:" + shlex.join(["sed", "-i", "0,/False/s//True/", "shop.py"])
 
@@ -41,8 +43,38 @@ def test_without_a_pass_the_best_node_is_failing_and_the_tree_is_printed(three_b
     monkeypatch.setenv("OB1_DEEP_BUDGET", "2")
     outcome = ob1("fix", "--mode=deep", "--seed=3", MENDS_ONE)
     assert (outcome.code, outcome.out.split(":")[0]) == (1, "FAILING")
-    assert "node-2" in outcome.out
-    assert "node-3" not in outcome.out
+    rows = [line.split() for line in outcome.out.splitlines() if line.startswith("node-")]
+    assert [(*row[:3], row[-2]) for row in rows] == [
+        ("node-1", "-", "cmd:sed", "0.33"),
+        ("node-2", "node-1", "cmd:sed", "0.67"),
+    ]
+
+
+def test_a_refinement_is_told_what_its_parent_left_failing(shop, fix, model):
+    shop.commit({"shop.py": BUGGY.replace("len(prices)", "0")})
+    # The first node mends the total, and breaks the count in a way of its own.
+    model.script = turns({"shop.py": FIXED.replace("len(prices)", "77")}, {"shop.py": FIXED})
+    seed = next(seed for seed in range(50) if sampled_tree(seed)[1].parent == 0)
+    first, second = fix("--mode=deep", f"--seed={seed}")["candidates"]
+    assert (first["score"], first["full_run"], second["parent"]) == (0.5, True, "node-1")
+    assert ["assert 77 == 2" in prompt for prompt in first_prompts(model)] == [False, True]
+
+
+def test_a_model_that_is_down_leaves_the_search_to_the_others(shop, fix, model):
+    model.script, flags = by_model({"down": lambda call: api_error(401), "up": {"shop.py": FIXED}})
+    seed = next(seed for seed in range(50) if next_model([], 2, Random(seed)) == 0)
+    result = fix("--mode=deep", f"--seed={seed}", *flags)
+    models = [each["model"] for each in result["candidates"]]
+    assert (result["verified"], models[0], models[-1]) == (True, "openai-chat:down", "openai-chat:up")
+
+
+@pytest.mark.parametrize(("refusals", "status"), [(1, "fixed"), (2, "failing")])
+def test_a_lone_model_may_give_no_answer_once(shop, fix, model, refusals, status):
+    model.script = lambda call: (
+        api_error(401) if len(model.calls) <= refusals else turn(call, {"shop.py": FIXED})
+    )
+    result = fix("--mode=deep")
+    assert (result["status"], len(result["candidates"])) == (status, 2)
 
 
 def test_near_misses_are_refined_for_nearly_every_seed():

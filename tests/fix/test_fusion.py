@@ -74,6 +74,30 @@ def test_without_agreement_the_smallest_wins_and_a_crash_stops_nobody(shop, fix,
     assert "no answer" in by_id(result)["fusion-2"]["rejected"]
 
 
+def test_candidates_run_at_once_and_a_stalled_one_leaves_time_to_verify(repo, fix, model):
+    settings = 'checks = "grep -q mended shop.py"\n[fix.budget]\nseconds = 20\n'
+    repo.commit({"shop.py": "broken = 1\n", ".ob1bot.toml": settings})
+    model.script, flags = by_model({"a": lambda call: model.stall(), "b": {"shop.py": "mended = 1\n"}})
+    result = fix(FUSION, "-n2", *flags)
+    assert (result["winner"], result["verified"]) == ("fusion-2", True)
+    assert "stopped" in by_id(result)["fusion-1"]["rejected"]
+
+
+def test_the_forecast_counts_every_listed_model(shop, ob1, model):
+    model.script, flags = by_model(dict.fromkeys("abcd", lambda call: api_error(401)))
+    assert "Fusion costs about 4 Solo runs" in " ".join(ob1("fix", FUSION, *flags).err.split())
+
+
+def test_the_judge_sees_an_order_that_follows_the_seed(repo, fix, model):
+    repo.commit({"shop.py": "broken = 1\n", ".ob1bot.toml": 'checks = "grep -q mended shop.py"\n'})
+    edits = {"a": {"shop.py": "mended = 1\n"}, "b": {"shop.py": "mended = 2\n"}}
+    model.script, flags = by_model(edits, {"ratings": []})
+    for seed in range(6):
+        fix(FUSION, "-n2", f"--seed={seed}", *flags)
+    shown = {tuple(re.findall(r"\+mended = (\d)", call.text)) for call in model.calls if not is_worker(call)}
+    assert shown == {("1", "2"), ("2", "1")}
+
+
 def test_a_judge_settles_a_tie_without_model_names(shop, fix, model):
     def judge(call):
         assert "alpha" not in call.text

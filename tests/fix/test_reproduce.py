@@ -45,6 +45,12 @@ def test_a_missing_program_cannot_run(shop, fix, model):
     assert "no-such-program" in result["reason"]
 
 
+def test_a_mistyped_test_path_costs_no_model_call(shop, fix, model):
+    result = fix("--check", f"{CHECK} tests/api")
+    assert (result["status"], model.calls) == ("cannot-run", [])
+    assert "pytest finds no `tests/api`" in result["reason"]
+
+
 def test_a_project_without_checks_is_not_called_passing(repo, fix):
     repo.commit({"notes.py": "x = 1\n"})
     result = fix()

@@ -97,6 +97,12 @@ def test_a_refused_key_is_not_bad_news_about_the_code(shop, fix, model):
     assert "key" in result["stopped"]
 
 
+def test_a_turn_that_breaks_off_after_an_edit_gets_another_round(shop, fix):
+    edit = "grep -q -e '- 2' shop.py && sed -i 's/ - 2//' shop.py; sed -i 's/- 1/- 2/' shop.py; exit 1"
+    result = fix("--model=cmd:" + shlex.join(["sh", "-c", edit]))
+    assert (result["winner"], result["verified"]) == ("solo-2", True)
+
+
 def test_a_spent_budget_returns_the_best_so_far_marked(shop, fix, model):
     shop.commit({".ob1bot.toml": f'checks = ["{CHECK}"]\n[fix.budget]\ncalls = 2\n'})
     model.script = turns({"shop.py": WRONG})
