@@ -1,5 +1,7 @@
 """Cases for `ob1bot review`, and for the answers of models."""
 
+from textwrap import indent
+
 from benchmarks.limit_cases.case import MIB, fill, ob1, source, with_context
 from tests.support.reviews import BUGGY, claim, reviewer
 
@@ -42,7 +44,7 @@ def prompts(repo, model):
     small = with_context(model, 4096)
     name = "Review: a line of 10,000 characters for a small model"
     yield ob1(name, 3, r"longer than \d,\d{3}", "review", variables=small)
-    repo.commit({"a.py": "def gone():\n    pass\n" + source(59)})
+    repo.commit({"a.py": "def gone():\n    pass\n" + indent(source(59), "    ")})
     (repo.root / "a.py").unlink()
 
     def is_outlined():
