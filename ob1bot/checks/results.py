@@ -29,6 +29,8 @@ class CheckRun(Value):
     tests: dict[str, Outcome] | None = None
     failures: list[Failure] = []
     narrowed: bool = False
+    # A check for each changed file had no file to run on.
+    idle: bool = False
     # A runner began and did not reach its end: a crash, a hang, `-x` or an early exit.
     unfinished: bool = False
     # Tests that the runner found and did not reach.

@@ -112,7 +112,7 @@ async def _run_for_each_file(copy: Copy, check: Check, changed: Sequence[str]) -
         seconds=sum(ran.seconds for ran in runs.values()),
         timed_out=any(ran.timed_out for ran in failed.values()),
     )
-    return _judged(copy, check, whole, Report())
+    return _judged(copy, check, whole, Report()).model_copy(update={"idle": not runs})
 
 
 def _parse_files(copy: Copy, check: Check, changed: Sequence[str]) -> CheckRun:

@@ -87,7 +87,7 @@ def _result(run: Run, status: Status, reason: str, shown: Candidate | None) -> F
 
 
 def _check_reports(before: list[CheckRun], after: Results | None) -> list[CheckReport]:
-    later = {run.check.name: _summary(run) for run in after.runs} if after else {}
+    later = {run.check.name: _summary(run) for run in after.runs if not run.idle} if after else {}
     return [
         CheckReport(
             name=run.check.name,
@@ -100,6 +100,8 @@ def _check_reports(before: list[CheckRun], after: Results | None) -> list[CheckR
 
 
 def _summary(run: CheckRun) -> str:
+    if run.idle:
+        return "no file to check"
     if run.cannot_run or run.timed_out:
         return "cannot run" if run.cannot_run else "timed out"
     counts = Counter((run.tests or {}).values())

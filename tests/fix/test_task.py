@@ -60,6 +60,14 @@ def test_a_file_check_sees_each_changed_file(repo, fix, model):
     assert (result["status"], result["tier"], result["verified"]) == ("fixed", "command", True)
 
 
+def test_a_file_check_that_had_no_file_is_not_shown_as_a_pass(repo, fix, model):
+    repo.commit({"old.txt": "bad\n"})
+    model.script = turns({"old.txt": "good\n"})
+    result = fix("--check=grep -q good old.txt", "--file-check", 'test -s "$OB1_FILE"')
+    shown = [(check["before"], check["after"]) for check in result["checks"]]
+    assert shown == [("FAIL", "pass"), ("no file to check", "pass")]
+
+
 TEST_OF_MEAN = "import shop\n\n\ndef test_mean():\n    assert shop.mean([1, 3]) == 2\n"
 LINT_THEN_TEST = f"--check=ruff check --no-cache --select F401 . && {CHECK}"
 
