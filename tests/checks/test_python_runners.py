@@ -173,6 +173,13 @@ def test_cannot_run_is_only_for_a_missing_program(repo, command, missing):
     assert f"`{missing}`" in run.cannot_run if missing else run.cannot_run is None
 
 
+def test_reports_past_the_limit_are_no_pass_and_are_not_parsed(repo):
+    sound = '{"event": "passed", "test": "one"}'
+    command = f"cd \"$ob1_probes/reports\"; echo '{sound}' >a.events; truncate -s 128M b.go"
+    run = Trial(repo, PROJECT, command).start
+    assert (run.passed, run.exit_code, run.tests) == (False, 0, None)
+
+
 def test_reports_that_are_links_pipes_or_rubbish_are_not_believed(repo, tmp_path):
     canary = tmp_path / "outside.events"
     canary.write_text('{"event": "failed", "test": "canary"}\n')

@@ -46,13 +46,15 @@ class Listener:
         room = MAX_REPORT_BYTES
         names = sorted(os.listdir(self.reports))  # noqa: PTH208 (a descriptor, not a path)
         report = Report(narrowed="go.narrowed" in names)
+        contents = []
         for name in names[:MAX_REPORTS]:
             if reader := _READERS.get(Path(name).suffix):
-                content = self._read(name, room)
+                contents.append((reader, content := self._read(name, room)))
                 room -= len(content)
-                reader(content.decode(errors="replace"), report)
-        # What was not read may hold a failure.
-        report.unfinished |= room <= 0 or len(names) > MAX_REPORTS
+        # What was not read may hold a failure, so parsing the rest could not make it a pass.
+        report.unfinished = room <= 0 or len(names) > MAX_REPORTS
+        for reader, content in () if report.unfinished else contents:
+            reader(content.decode(errors="replace"), report)
         return report
 
     def _read(self, name: str, most: int) -> bytes:
