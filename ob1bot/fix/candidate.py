@@ -40,6 +40,11 @@ class Candidate:
         return bool(self.grade and self.grade.passed and not self.rejected)
 
     @property
+    def unanswered(self) -> bool:
+        """The model's turn broke off, and left nothing to grade."""
+        return bool(self.error and self.rejected)
+
+    @property
     def full_run(self) -> bool:
         return bool(self.results and self.results.full)
 

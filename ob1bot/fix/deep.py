@@ -31,7 +31,7 @@ async def deep(run: Run) -> None:
             return
         await run.grader.complete(node)
         nodes.append(Node(place, model, node.score))
-        silent = [*silent, model] if node.error and node.rejected else []
+        silent = [*silent, model] if node.unanswered else []
         all_silent = len(set(silent)) == len(ensemble) and len(silent) >= min(2, budget)
         if isinstance(node.error, BudgetError) or all_silent:
             run.stopped = str(node.error)

@@ -22,8 +22,7 @@ async def solo(run: Run) -> Candidate:
         await attempt(run, agent, last, told, subagents.tools)
         if await crown(run, [last]):
             break
-        # A turn that broke off after some edits was graded like any other.
-        if (last.error and (last.rejected or run.models.ran_out)) or last.objection:
+        if last.unanswered or (last.error and run.models.ran_out) or last.objection:
             run.stopped, run.objection = str(last.error) if last.error else None, last.objection
             break
         # A guess that gained nothing would only lead the next guess astray.
