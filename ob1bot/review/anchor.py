@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from ob1bot.redact import MASK
 from ob1bot.repo.diff import split_lines
-from ob1bot.review.claims import Claim
+from ob1bot.review.claims import LINE_AFTER_PATH, Claim
 from ob1bot.review.result import SEVERITIES, Finding
 from ob1bot.review.source import Sources
 
@@ -62,7 +62,7 @@ def _says_the_same(kept: Finding, other: Finding) -> bool:
 
 def spellings(stated: str, changed: Iterable[str]) -> list[str]:
     """The paths that a model may mean by what it wrote, the likeliest first."""
-    path = re.sub(r":\d+$", "", stated.strip(" `")).removeprefix("./")
+    path = LINE_AFTER_PATH.sub("", stated.strip(" `")).removeprefix("./")
     # A byte of a name that is not UTF-8 reaches the model as `?`.
     endings = [
         known for known in changed if f"/{known}".encode(errors="replace").endswith(f"/{path}".encode())

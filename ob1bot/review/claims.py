@@ -9,6 +9,8 @@ from ob1bot.result import Value
 from ob1bot.review.result import Severity
 
 MAX_CLAIMS = 200
+# As in `cart.py:7`, `cart.py:7-8`, `cart.py:7:12` and `cart.py#L7-L8`.
+LINE_AFTER_PATH = re.compile(r"(?::L?|#L)(\d{1,9})(?:[-:]L?\d{1,9}){0,3}$")
 _LINE_KEY = re.compile(r"(start_?)?lines?(_?(number|no|start))?", re.IGNORECASE)
 _SEVERITY_WORDS = {
     **dict.fromkeys(("high", "critical", "blocker", "severe"), "high"),
@@ -73,7 +75,7 @@ def _with_usual_keys(entry: dict[str, Any]) -> dict[str, Any]:
     """A bug must not be dropped for being under `failure_scenario`, `line_number` or `cart.py:7`."""
     scenarios = [value for key, value in entry.items() if "scenario" in key.lower()]
     lines = [value for key, value in entry.items() if _LINE_KEY.fullmatch(key)]
-    lines += re.findall(r":(\d{1,9})`?$", _text(entry.get("path")))
+    lines += LINE_AFTER_PATH.findall(_text(entry.get("path")).strip(" `"))
     scenario = next(filter(None, (entry.get("scenario"), *scenarios)), None)
     line = next((value for value in (entry.get("line"), *lines) if _number(value) is not None), None)
     return entry | {"line": line} | ({"scenario": scenario} if scenarios else {})

@@ -188,6 +188,9 @@ def test_claims_without_a_real_place_or_scenario_are_counted_and_never_shown(rep
         {"path": "cart.py", "line": 7, "failure_scenario": "average([]) raises."},
         {"path": "cart.py", "line_number": "7", "scenario": "average([]) raises."},
         {"path": "cart.py:7", "scenario": "average([]) raises."},
+        {"path": "cart.py:7-8", "line": 7, "scenario": "average([]) raises."},
+        {"path": "`cart.py:7:12`", "scenario": "average([]) raises."},
+        {"path": "cart.py#L7-L8", "scenario": "average([]) raises."},
     ],
 )
 def test_a_bug_is_not_dropped_for_how_it_is_worded(repo, model, ob1, worded):
