@@ -28,8 +28,8 @@ def slow_workers(seconds, tied):
         if call.tool_results:
             return "Done."
         number = next(numbers) % 3
-        mended = FIXED.replace("sum(prices)", "sum(prices)" + " + 0" * number)
-        return turn(call, {"shop.py": mended + "UNUSED = 0\n" * (0 if tied else number)})
+        fixed = FIXED.replace("sum(prices)", "sum(prices)" + " + 0" * number)
+        return turn(call, {"shop.py": fixed + "UNUSED = 0\n" * (0 if tied else number)})
 
     return script
 

@@ -17,10 +17,10 @@ def figures(small):
     from tests.support.forges.github import FakeGitHub
     from tests.support.forges.gitlab import FakeGitLab
 
-    # Much of a story is waiting, so the two are told side by side.
+    # Much of a story is waiting, so the two run side by side.
     with loopback() as (folder, _), ThreadPoolExecutor() as pool:
-        for told in pool.map(lambda fake: soak(fake, folder, small), (FakeGitHub, FakeGitLab)):
-            yield from told
+        for rows in pool.map(lambda fake: soak(fake, folder, small), (FakeGitHub, FakeGitLab)):
+            yield from rows
 
 
 def soak(fake, folder, small):

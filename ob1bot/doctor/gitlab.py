@@ -76,7 +76,7 @@ def _includes_a_copy(root: Path) -> bool:
 def _pipeline_kinds(pipelines: Pipelines) -> list[Item]:
     problems, plan = [], pipelines.merge_request_plan()
     if plan.run_now is None:
-        summary = "It cannot be told from here whether merge requests get a pipeline, which reviews need."
+        summary = "It is not known here whether merge requests get a pipeline, which reviews need."
         problems.append(found("ci", "warning", summary, ALLOW_MERGE_REQUESTS))
     elif not plan.run_now:
         summary = "No merge request gets a pipeline, so there are no reviews and no commands."

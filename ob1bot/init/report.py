@@ -31,7 +31,7 @@ class Untranslated(Value):
 
 
 def untranslated(file: str, what: str, reason: str) -> Untranslated:
-    """Secrets are masked first, since the start of one could no longer be told."""
+    """Secrets are masked first, since one that is cut short would not be found."""
     return Untranslated(file=file, what=redact(" ".join(what.split()))[:120], reason=redact(reason)[:300])
 
 

@@ -49,7 +49,7 @@ def replace(repo, file, old, new):
         (f"{INCLUDE}# merge_request_event\n{TEST}", "failed", "No merge request gets a pipeline"),
         (INCLUDE + FOR_CHANGES + "test: {script: x, only: [branches]}", "failed", "No merge request gets"),
         (INCLUDE + FOR_CHANGES + TEST + "ship: {script: x, only: [tags]}", "warning", "never run: ship"),
-        (f"include: [{INCLUDED}, {{project: a/b, file: c.yml}}]\n{TEST}", "warning", "cannot be told"),
+        (f"include: [{INCLUDED}, {{project: a/b, file: c.yml}}]\n{TEST}", "warning", "is not known here"),
         (f"{INCLUDE}test: [", "failed", "not valid YAML"),
     ],
 )

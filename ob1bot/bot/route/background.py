@@ -1,4 +1,4 @@
-"""What a model is told of the comments before a command. Only people with write access may instruct a fix."""
+"""The comments before a command, as a model gets them. Only people with write access may instruct a fix."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

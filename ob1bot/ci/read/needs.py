@@ -39,7 +39,7 @@ class Action(Value):
 
 
 def listed_steps(job: Job) -> list[Step]:
-    """As far as they can be told without running any."""
+    """Those that are known without running any."""
     steps: list[Step] = []
     try:
         steps.extend(job.steps(Places(project=".", workspace="..", temporary="/tmp")))
