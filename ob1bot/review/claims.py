@@ -146,11 +146,17 @@ def _correction(value: object) -> dict[str, Any] | None:
     return {"path": "", **given} if given else None
 
 
+def _numbers(value: object) -> list[int]:
+    return [number for one in (value if isinstance(value, list) else [value]) if (number := _number(one))]
+
+
 class Refutation(Value):
     reason: Text = ""
     verdict: Annotated[Literal["upheld", "refuted"], BeforeValidator(_word)]
     # The claim in its right form. What this leaves out stays as it was.
     finding: Annotated[Claim | None, BeforeValidator(_correction)] = None
+    # The statements that are about another defect than the first, by their numbers. The verdict omits them.
+    separate: Annotated[list[int], BeforeValidator(_numbers)] = []
 
 
 def anchor(claim: Claim, sources: SourceFiles, changed: Sequence[str] = ()) -> Finding | None:

@@ -96,7 +96,7 @@ def claim_with_code(
         claim.append(f"Suggested replacement:\n{first.suggestion}")
     if first.related:
         claim.append(f"Related lines: {', '.join(place.place for place in first.related)}")
-    claim += [f"Also stated as:\n{statement(other)}" for other in statements[1:]]
+    claim += [f"Statement {number}:\n{statement(other)}" for number, other in enumerate(statements[1:], 2)]
     return joined(cited_code([first], shown, sources, evidence_size(agent)), tagged("claim", joined(*claim)))
 
 

@@ -17,7 +17,7 @@ from ob1bot.review.run import ReviewRun
 from ob1bot.review.schedule import PlannedCall
 from ob1bot.review.source import SourceFiles
 from ob1bot.review.store import DismissedFindings
-from ob1bot.review.suspicions import Suspicion, grouped, urgency
+from ob1bot.review.suspicions import Suspicion, grouped, in_order, urgency
 
 MAX_REFUTED = 48
 _MAX_REASON = 2000
@@ -36,6 +36,7 @@ class Refuter:
         )
         self._checks_left = MAX_REFUTED
         self._minor: list[Suspicion] = []
+        self._split_off: list[Suspicion] = []
         self._upheld: list[Finding] = []
         self._refuted: list[Finding] = []
         self._unchecked: list[Finding] = []
@@ -82,6 +83,8 @@ class Refuter:
         async with self._run.queue(self._work(suspicion, agents) for suspicion in taken) as queue:
             await queue.finish()
         self._run.count_tokens(queue.tokens_by_step())
+        split_off, self._split_off = self._split_off, []
+        await self._check_all(in_order(split_off), agents)
 
     def report(self) -> None:
         def reported(findings: list[Finding]) -> list[Finding]:
@@ -133,17 +136,20 @@ class Refuter:
 
     async def _refute(self, suspicion: Suspicion, agent: Agent) -> None:
         reviewer, finding = self._run.reviewer, suspicion.as_finding()
-        finding.checked_by = agent.name
         cited = (place.path for place in finding.related)
         paths = {finding.path, *cited, *paths_of(self._finder.part_of[finding.id])}
         chunks = [chunk for chunk in self._finder.chunks if chunk.path in paths]
         try:
             answer = await reviewer.refute(agent, self._run.effort.refuter, suspicion, chunks)
         except (ModelError, BudgetError) as error:
-            finding.reason = str(error)
-            self._unchecked.append(finding)
+            failure = {"checked_by": agent.name, "reason": str(error)}
+            self._unchecked.append(finding.model_copy(update=failure))
             return
-        finding.reason = answer.reason.strip()[:_MAX_REASON]
+        judged, other = suspicion.split(answer.separate)
+        if other:
+            self._split_off.append(other)
+        verdict = {"checked_by": agent.name, "reason": answer.reason.strip()[:_MAX_REASON]}
+        finding = judged.as_finding().model_copy(update=verdict)
         if answer.verdict == "refuted":
             self._refuted.append(finding)
             return

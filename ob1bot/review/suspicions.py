@@ -1,7 +1,7 @@
 """Gathers the findings that share a cause, so that each cause is checked and reported once."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from ob1bot.review.claims import MAX_RELATED, Group
 from ob1bot.review.result import SEVERITIES, Finding, Location, Severity
@@ -12,7 +12,7 @@ _MAX_STATEMENTS = 8
 
 @dataclass(frozen=True)
 class Suspicion:
-    """One cause, as each finder stated it. The refuter sees them all, so a wrong merge clears nothing."""
+    """One cause, as each finder stated it. The refuter sees them all, and can undo a wrong merge."""
 
     # The clearest first.
     statements: Sequence[Finding]
@@ -37,14 +37,18 @@ class Suspicion:
         }
         return first.model_copy(update=shared)
 
+    def split(self, numbers: Container[int]) -> tuple["Suspicion", "Suspicion | None"]:
+        """This without the statements of these numbers, and those. The first always stays."""
+        first, *others = self.statements
+        kept = [one for number, one in enumerate(others, 2) if number not in numbers]
+        rest = [one for number, one in enumerate(others, 2) if number in numbers]
+        return replace(self, statements=[first, *kept]), replace(self, statements=rest) if rest else None
+
 
 def grouped(
     findings: Sequence[Finding], groups: Iterable[Group], known: Sequence[Finding] = ()
 ) -> list[Suspicion]:
-    """Each finding that is not `known` is stated in exactly one suspicion, whatever `groups` holds.
-
-    The most severe come first, and among those the best rated.
-    """
+    """Each finding that is not `known` is stated in exactly one suspicion, whatever `groups` holds."""
     left = dict(enumerate(findings, 1))
     suspicions = []
     for group in (*groups, *(Group(findings=[number]) for number in left)):
@@ -53,6 +57,11 @@ def grouped(
         new = [member for member in members if member not in known]
         for start in range(0, len(new), _MAX_STATEMENTS):
             suspicions.append(Suspicion(new[start : start + _MAX_STATEMENTS], seen, group.reviewers))
+    return in_order(suspicions)
+
+
+def in_order(suspicions: Iterable[Suspicion]) -> list[Suspicion]:
+    """The most severe first, and among those the best rated."""
     return sorted(
         suspicions,
         key=lambda one: (SEVERITIES.index(one.severity), -one.reviewers, urgency(one.as_finding())),

@@ -126,6 +126,21 @@ def test_a_failed_merge_loses_no_finding(model, ob1, answer):
 
 
 @pytest.mark.usefixtures("thorough")
+@pytest.mark.parametrize(("first", "lines"), [(UPHELD, [7, 2]), (REFUTED, [2])])
+@pytest.mark.parametrize("separate", [[2], "2", ["Statement 2"], [1, 2, 9]])
+def test_a_bug_that_was_wrongly_merged_is_checked_and_reported_by_itself(model, ob1, first, lines, separate):
+    def verdict(call):
+        return first | {"separate": separate} if "At cart.py:7 " in call.text else UPHELD
+
+    other = claim(line=2, severity="medium", summary="The sum is off.", scenario="Another.")
+    model.script = reviewer(claim(), other, verdict=verdict)
+    model.merge = lambda call: {"groups": [{"findings": [1, 2]}]}
+    findings = ob1(*JSON).json["findings"]
+    assert [(finding["line"], finding["related"]) for finding in findings] == [(line, []) for line in lines]
+    assert (findings[-1]["summary"], findings[-1]["severity"]) == ("The sum is off.", "medium")
+
+
+@pytest.mark.usefixtures("thorough")
 def test_one_failed_pass_keeps_a_review_from_being_clean(model, ob1):
     model.script = lambda call: api_error(400) if asked(call) == [SECOND] else NO_FINDINGS
     assert ob1(*JSON).json["status"] == "incomplete"
