@@ -1,10 +1,11 @@
-"""Has git compare and patch the contents of one file, which need be in no repository."""
+"""Has git compare and patch the contents of files, which need be in no repository."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
 
-from ob1bot.core.errors import GitError
 from ob1bot.core.temporary import temporary_folder
 from ob1bot.git.diff import MAX_DIFF_LINES, FileDiff, Hunk, as_utf8, is_binary, parse_diff, text_lines
 from ob1bot.git.isolated import NO_CONVERSION, IsolatedRepository
@@ -31,23 +32,48 @@ class LineEdit:
     new: Sequence[bytes]
 
 
+class Sides(NamedTuple):
+    before: bytes
+    after: bytes
+
+
+class Patching(NamedTuple):
+    content: bytes
+    # The hunks of each commit that changes it, in order.
+    steps: Sequence[Sequence[Hunk]]
+
+
 def compare(old_path: str | None, new_path: str | None, before: bytes, after: bytes) -> FileDiff:
     """The diff of one file from its two contents."""
-    before, after = as_utf8(before), as_utf8(after)
-    if before == after:
-        return FileDiff(old_path, new_path)
-    if any(
-        is_binary(side) or len(side) > MAX_FILE_BYTES or side.count(b"\n") > MAX_DIFF_LINES
-        for side in (before, after)
-    ):
-        return FileDiff(old_path, new_path, opaque=True)
-    if not (before and after):
-        sign = "+" if after else "-"
-        return FileDiff(
-            old_path, new_path, (Hunk(1, 1, tuple(sign + x for x in text_lines(before or after))),)
-        )
-    files = parse_diff(_diff(before, after, 3)).files
-    return FileDiff(old_path, new_path, tuple(hunk for file in files for hunk in file.hunks))
+    return replace(compare_all({"": Sides(before, after)})[""], old_path=old_path, new_path=new_path)
+
+
+def compare_all(files: Mapping[str, Sides]) -> dict[str, FileDiff]:
+    """The diff of each file, with one git process for all."""
+    diffs, for_git = {}, {}
+    for path, sides in files.items():
+        before, after = map(as_utf8, sides)
+        if before == after:
+            diffs[path] = FileDiff(path, path)
+        elif _is_opaque(before) or _is_opaque(after):
+            diffs[path] = FileDiff(path, path, opaque=True)
+        elif before and after:
+            for_git[path] = Sides(before, after)
+        else:
+            sign = "+" if after else "-"
+            whole = Hunk(1, 1, tuple(sign + line for line in text_lines(before or after)))
+            diffs[path] = FileDiff(path, path, (whole,))
+    if for_git:
+        found = parse_diff(_diff(list(for_git.values()), 3))
+        for number, path in enumerate(for_git):
+            # The user's `core.autocrlf` can hide a change of line ends.
+            file = found.file(str(number))
+            diffs[path] = FileDiff(path, path, file.hunks if file else ())
+    return diffs
+
+
+def _is_opaque(content: bytes) -> bool:
+    return is_binary(content) or len(content) > MAX_FILE_BYTES or content.count(b"\n") > MAX_DIFF_LINES
 
 
 def line_edits(old: Sequence[bytes], new: Sequence[bytes]) -> list[LineEdit]:
@@ -55,7 +81,8 @@ def line_edits(old: Sequence[bytes], new: Sequence[bytes]) -> list[LineEdit]:
     numbers = {line: number for number, line in enumerate([*old, *new])}
     before, after = (joined_lines([str(numbers[line]) for line in side]) for side in (old, new))
     edits = []
-    for _, old_first, old_count, first, count in _HUNK_HEADER.findall(_diff(before, after, 0).decode()):
+    patch = _diff([Sides(before, after)], 0).decode()
+    for _, old_first, old_count, first, count in _HUNK_HEADER.findall(patch):
         removed, added = _span(old_first, old_count), _span(first, count)
         edits.append(LineEdit(added.start, added.stop, old[removed], new[added]))
     return edits
@@ -72,39 +99,62 @@ def readable_diff(change: FileChange, context: int = 3) -> str:
     before, after = (
         joined_lines(text_lines(side.content)) if side else b"" for side in (change.before, change.after)
     )
-    _, found, hunks = _diff(before, after, context).decode(errors="replace").partition("\n@@")
+    _, found, hunks = _diff([Sides(before, after)], context).decode(errors="replace").partition("\n@@")
     # Git ends a header with the start of a line further up, which may be half of a secret.
     hunks = _HUNK_HEADER.sub(r"\1", found + hunks.removesuffix("\n"))
     return f"--- a/{change.path}\n+++ b/{change.path}{hunks}" if hunks else ""
 
 
-def _diff(before: bytes, after: bytes, context: int) -> bytes:
+def _diff(files: Sequence[Sides], context: int) -> bytes:
+    """Each file is named by its place in `files`."""
     with temporary_folder("diff") as folder:
-        (folder / "old").write_bytes(before)
-        (folder / "new").write_bytes(after)
-        options = ("--no-index", "--text", *DIFF_OPTIONS, f"--unified={context}")
-        return git(folder, "diff", *options, "old", "new", env=DIFF_ENV, ok=(0, 1))
+        _write_numbered(folder / "a", [file.before for file in files])
+        _write_numbered(folder / "b", [file.after for file in files])
+        options = (
+            "--no-index",
+            "--text",
+            "--no-renames",
+            *DIFF_OPTIONS,
+            "--no-prefix",
+            f"--unified={context}",
+        )
+        return git(folder, "diff", *options, "a", "b", env=DIFF_ENV, ok=(0, 1))
 
 
-def with_hunks(content: bytes, hunks: Sequence[Hunk]) -> bytes | None:
-    """Each hunk goes to the nearest place where it fits. None if one fits nowhere."""
-    if not hunks:
-        return content
-    lines = ["--- a/file", "+++ b/file"]
-    # The last one first, so that none moves the lines of those still to come.
-    for hunk in reversed(hunks):
-        start = hunk.old_start
-        lines += [f"@@ -{start},{len(hunk.old_side)} +{start},{len(hunk.new_side)} @@", *hunk.body]
+def with_hunks(files: Mapping[str, Patching]) -> dict[str, bytes]:
+    """The new content of the files in which every hunk fits. Each goes to the nearest place where it does."""
+    lines = [line for number, file in enumerate(files.values()) for line in _patch_lines(number, file.steps)]
+    if not lines:
+        return {path: file.content for path, file in files.items()}
     with temporary_folder("apply") as folder:
-        (folder / "file").write_bytes(content)
-        store = IsolatedRepository(folder / "git", folder).create(NO_CONVERSION).folder
-        try:
-            # Without `--unidiff-zero`, a hunk from the start or the end of a file fits only there.
-            options = ("--unidiff-zero", "--whitespace=nowarn")
-            isolated_git(store, folder, "apply", *options, stdin=joined_lines(lines))
-        except GitError:
-            return None
-        return (folder / "file").read_bytes()
+        tree = folder / "tree"
+        _write_numbered(tree, [file.content for file in files.values()])
+        store = IsolatedRepository(folder / "git", tree).create(NO_CONVERSION).folder
+        # With `--reject`, git goes on past a file that does not fit, and leaves a `.rej` beside it.
+        # Without `--unidiff-zero`, a hunk from the start or the end of a file fits only there.
+        # Without `--recount`, one hunk that changes nothing makes the whole patch corrupt.
+        options = ("--reject", "--unidiff-zero", "--recount", "--whitespace=nowarn")
+        isolated_git(store, tree, "apply", *options, stdin=joined_lines(lines), ok=(0, 1))
+        return {
+            path: (tree / str(number)).read_bytes()
+            for number, path in enumerate(files)
+            if not (tree / f"{number}.rej").exists()
+        }
+
+
+def _patch_lines(number: int, steps: Sequence[Sequence[Hunk]]) -> Iterator[str]:
+    for hunks in filter(None, steps):
+        yield from (f"diff --git a/{number} b/{number}", f"--- a/{number}", f"+++ b/{number}")
+        # The last one first, so that none moves the lines of those still to come.
+        for hunk in reversed(hunks):
+            yield f"@@ -{hunk.old_start},{len(hunk.old_side)} +{hunk.old_start},{len(hunk.new_side)} @@"
+            yield from hunk.body
+
+
+def _write_numbered(folder: Path, contents: Sequence[bytes]) -> None:
+    folder.mkdir()
+    for number, content in enumerate(contents):
+        (folder / str(number)).write_bytes(content)
 
 
 def joined_lines(lines: Sequence[str]) -> bytes:

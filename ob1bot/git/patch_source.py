@@ -2,13 +2,13 @@
 
 import codecs
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ob1bot.core.errors import UsageError
 from ob1bot.git.change import Change
-from ob1bot.git.contents import compare, joined_lines, with_hunks
+from ob1bot.git.contents import Patching, Sides, compare, compare_all, joined_lines, with_hunks
 from ob1bot.git.diff import SUBMODULE_MODE, Diff, FileDiff, Hunk, parse_diff, text_lines
 from ob1bot.git.files import Files, FolderFiles, OverlayFiles, WorkingFiles, WorkingGuidance
 from ob1bot.git.patch import LINK_MODE, FileState, Patch
@@ -39,30 +39,33 @@ def _regular(state: FileState | None) -> bytes | None:
 
 def patch_file_change(root: Path, patch: bytes, name: str) -> Change:
     """A patch that the work tree may hold already, may be able to take, or may know nothing of."""
-    parsed = _parsed(patch, name)
+    series = _by_file(_parsed(patch, name))
     in_git = top_level(root) is not None
     tree = WorkingFiles(root) if in_git else FolderFiles(root)
+    fitting = _both_sides({path: steps for path, steps in series.items() if _is_text(steps)}, tree)
+    compared = compare_all(fitting)
     before: Contents = {}
     after: Contents = {}
     diffs, partial = [], set()
-    for steps in _by_file(parsed):
+    for path, steps in series.items():
         file = replace(steps[-1], old_path=steps[0].old_path, opaque=any(step.opaque for step in steps))
         if not file.path:
             continue
-        if file.opaque or {file.old_mode, file.new_mode} & {LINK_MODE, SUBMODULE_MODE}:
+        if not _is_text(steps):
             diffs.append(file)
             continue
-        if sides := _both_sides(steps, tree):
-            compared = compare(file.old_path, file.new_path, *sides)
-            file = replace(file, hunks=compared.hunks or _invisible(steps), opaque=compared.opaque)
+        if sides := fitting.get(path):
+            file = replace(
+                file, hunks=compared[path].hunks or _invisible(steps), opaque=compared[path].opaque
+            )
         elif len(steps) > 1:
             raise UsageError(f"{name} changes {file.path} more than once and does not apply here. Squash it.")
         else:
             partial.add(file.path)
-            sides = _known_lines([hunk.reversed() for hunk in file.hunks]), _known_lines(file.hunks)
+            sides = Sides(_known_lines(_reversed(file.hunks)), _known_lines(file.hunks))
         diffs.append(file)
-        _put(before, file.old_path, sides[0], file.new_path)
-        _put(after, file.new_path, sides[1], file.old_path)
+        _put(before, file.old_path, sides.before, file.new_path)
+        _put(after, file.new_path, sides.after, file.old_path)
     intent = b"\n".join(_MAIL_MESSAGE.findall(patch[: 1 << 16])).decode(errors="replace").strip()
     views = OverlayFiles(tree, after), OverlayFiles(tree, before)
     guidance = WorkingGuidance(root) if in_git else tree
@@ -87,7 +90,7 @@ def _parsed(patch: bytes, name: str) -> Diff:
     return diff
 
 
-def _by_file(diff: Diff) -> list[list[FileDiff]]:
+def _by_file(diff: Diff) -> dict[str, list[FileDiff]]:
     """A series of commits can change one file several times."""
     series: dict[str, list[FileDiff]] = {}
     for file in diff.files:
@@ -95,7 +98,12 @@ def _by_file(diff: Diff) -> list[list[FileDiff]]:
         steps[:0] = series.get(file.path, [])
         steps.append(file)
         series[file.path] = steps
-    return list(series.values())
+    return series
+
+
+def _is_text(steps: Sequence[FileDiff]) -> bool:
+    modes = {steps[-1].old_mode, steps[-1].new_mode}
+    return modes.isdisjoint((LINK_MODE, SUBMODULE_MODE)) and not any(step.opaque for step in steps)
 
 
 def _invisible(steps: Sequence[FileDiff]) -> tuple[Hunk, ...]:
@@ -111,30 +119,32 @@ def _put(contents: Contents, path: str | None, content: bytes, other_path: str |
         contents[path] = content
 
 
-def _both_sides(steps: Sequence[FileDiff], tree: Files) -> tuple[bytes, bytes] | None:
-    old_path, new_path = steps[0].old_path, steps[-1].new_path
-    old = tree.read(old_path) if old_path else b""
-    new = tree.read(new_path) if new_path else b""
-    forward = _applied(old, [step.hunks for step in steps])
-    # Lines added at a file's end fit both ways. Then the side that matched more lines is the one on disk.
-    grows = sum(len(hunk.new_side) - len(hunk.old_side) for step in steps for hunk in step.hunks) > 0
-    if not old_path or (forward and not grows):
-        return forward
-    backward = _applied(new, [[hunk.reversed() for hunk in step.hunks] for step in reversed(steps)])
-    return (backward[1], backward[0]) if backward else forward
+def _both_sides(series: Mapping[str, Sequence[FileDiff]], tree: Files) -> dict[str, Sides]:
+    """For the files of which the tree holds one side."""
+    forward = {}
+    for path, steps in series.items():
+        if (old := _decoded(tree, steps[0].old_path)) is not None:
+            forward[path] = Patching(old, [step.hunks for step in steps])
+    found = {path: Sides(forward[path].content, new) for path, new in with_hunks(forward).items()}
+
+    backward = {}
+    for path, steps in series.items():
+        # Lines added at a file's end fit both ways. Then the side that matched more lines is the one on disk.
+        grows = sum(len(hunk.new_side) - len(hunk.old_side) for step in steps for hunk in step.hunks) > 0
+        may_be_applied = steps[0].old_path and (grows or path not in found)
+        if may_be_applied and (new := _decoded(tree, steps[-1].new_path)) is not None:
+            backward[path] = Patching(new, [_reversed(step.hunks) for step in reversed(steps)])
+    return found | {path: Sides(old, backward[path].content) for path, old in with_hunks(backward).items()}
 
 
-def _applied(content: bytes | None, series: Sequence[Sequence[Hunk]]) -> tuple[bytes, bytes] | None:
-    """The content before and after the hunks, or None if one does not fit."""
-    if content is None:
-        return None
-    # Hunks hold decoded lines without their ends, so that a patch fits however it was saved.
-    original = patched = joined_lines(text_lines(content))
-    for hunks in series:
-        if (result := with_hunks(patched, hunks)) is None:
-            return None
-        patched = result
-    return original, patched
+def _decoded(tree: Files, path: str | None) -> bytes | None:
+    """Hunks hold decoded lines without their ends, so that a patch fits however it was saved."""
+    content = tree.read(path) if path else b""
+    return None if content is None else joined_lines(text_lines(content))
+
+
+def _reversed(hunks: Sequence[Hunk]) -> list[Hunk]:
+    return [hunk.reversed() for hunk in hunks]
 
 
 def _known_lines(hunks: Sequence[Hunk]) -> bytes:

@@ -1,4 +1,5 @@
 import codecs
+import subprocess
 
 import pytest
 
@@ -98,3 +99,35 @@ def test_a_change_that_decoded_lines_do_not_show_is_not_skipped(repo, model, ob1
     model.replies({"findings": []})
     outcome = ob1("review", "--format=json", "--diff", tmp_path / "patch")
     assert (outcome.code, outcome.json["skipped"]) == (code, [])
+
+
+def test_each_file_fits_or_not_by_itself_and_git_runs_no_more_often_for_many(repo, monkeypatch):
+    started = []
+    run = subprocess.run
+    monkeypatch.setattr(subprocess, "run", lambda *args, **more: started.append(args) or run(*args, **more))
+    on_disk = {"old": "a\nb\n", "new": "a\nc\n", "other": "x\n"}
+    counts = []
+    for copies in (1, 20):
+        files = {f"{kind}/{n}": text for kind, text in on_disk.items() for n in range(copies)}
+        repo.commit(files)
+        patch = "".join(f"--- a/{path}\n+++ b/{path}\n@@ -1,2 +1,2 @@\n a\n-b\n+c\n" for path in files)
+        started.clear()
+        change = patch_file_change(repo.root, patch.encode(), "p")
+        counts.append(len(started))
+        assert change.partial == {path for path in files if path.startswith("other")}
+        assert {sides(change, path) for path in files} == {("a\nb\n", "a\nc\n")}
+        assert [file.hunks[0].body for file in change.diff.files] == [(" a", "-b", "+c")] * len(files)
+    assert counts[0] == counts[1]
+
+
+def test_a_hunk_that_changes_nothing_does_not_spoil_the_other_files(repo):
+    repo.commit({"x": "a\n", "y": "a\nz\n"})
+    patch = b"--- a/x\n+++ b/x\n@@ -1 +1 @@\n a\n--- a/y\n+++ b/y\n@@ -1 +1 @@\n-a\n+b\n"
+    assert sides(patch_file_change(repo.root, patch, "p"), "y") == ("a\nz\n", "b\nz\n")
+
+
+def test_a_series_does_not_fit_if_only_its_last_commit_does(repo):
+    repo.commit({"x": "b\nz\n"})
+    steps = (f"--- a/x\n+++ b/x\n@@ -1 +1 @@\n-{old}\n+{new}\n" for old, new in ("aq", "bc"))
+    with pytest.raises(UsageError, match="Squash it"):
+        patch_file_change(repo.root, "".join(steps).encode(), "p")
