@@ -168,11 +168,8 @@ class IsolatedRepository:
             return False
         return True
 
-    def patch_between(self, old: str, new: str) -> str:
-        """For `git apply`. Empty if the two commits hold the same files."""
-        patch = isolated_git(self.folder, self.tree, "diff-tree", "--binary", "--no-renames", old, new, "--")
-        # Git may cut a hunk's heading in the middle of a character.
-        return patch.decode(errors="ignore")
+    def tree_of(self, commit: str) -> str:
+        return self._git("rev-parse", f"{commit}^{{tree}}")
 
     def _git(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
         return os.fsdecode(isolated_git(self.folder, self.tree, *args, stdin=stdin, ok=ok)).strip()

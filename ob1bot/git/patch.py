@@ -99,7 +99,7 @@ def patch_of(changes: Sequence[FileChange]) -> Patch:
     _check_paths([change.path for change in real])
     readable = [change for change in real if _is_text(change.before) and _is_text(change.after)]
     binary = [change for change in real if not (_is_text(change.before) and _is_text(change.after))]
-    return Patch(_diff(readable, "* diff") + _diff(binary, "* -diff"), tuple(real))
+    return Patch(_diff(readable, binary=False) + _diff(binary, binary=True), tuple(real))
 
 
 def parse_patch(text: str, read: Callable[[str], FileState | None]) -> Patch:
@@ -136,15 +136,18 @@ def _is_text(state: FileState | None) -> bool:
     return state is None or (b"\0" not in state.content and state.text.encode() == state.content)
 
 
-def _diff(changes: list[FileChange], attributes: str) -> str:
+def _diff(changes: list[FileChange], *, binary: bool) -> str:
+    """A binary patch is ASCII, so no byte of a file that is not UTF-8 is lost in the text."""
     if not changes:
         return ""
     before = _commit("before", {change.path: change.before for change in changes})
     after = _commit("after", {change.path: change.after for change in changes})
     with temporary_folder("patch") as folder:
-        repository = IsolatedRepository(folder, folder).create(attributes)
+        IsolatedRepository(folder, folder).create()
         isolated_git(folder, folder, "fast-import", "--quiet", stdin=before + after)
-        return repository.patch_between("before", "after")
+        # An attribute would not do: git reads none for a link.
+        diff = ("-c", f"diff.default.binary={binary}", "diff-tree", "--binary", "--no-renames")
+        return isolated_git(folder, folder, *diff, "before", "after", "--").decode()
 
 
 def _commit(branch: str, files: dict[str, FileState | None]) -> bytes:

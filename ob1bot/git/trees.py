@@ -13,7 +13,7 @@ from ob1bot.core.errors import GitError
 from ob1bot.core.temporary import temporary_folder
 from ob1bot.git.diff import SUBMODULE_MODE
 from ob1bot.git.isolated import IsolatedRepository
-from ob1bot.git.patch import LINK_MODE, FileState
+from ob1bot.git.patch import LINK_MODE, FileChange, FileState, Patch, patch_of
 from ob1bot.git.repository import is_top_level
 from ob1bot.git.run import git, git_text, isolated_git, join_fields, split_fields
 
@@ -102,6 +102,14 @@ def changed_entries(root: Path, commit: str) -> list[EntryChange]:
         old_mode, new_mode, old_id, new_id, _ = about.lstrip(":").split()
         changes.append(EntryChange(TreeEntry(path, old_mode, old_id), TreeEntry(path, new_mode, new_id)))
     return changes
+
+
+def patch_of_commit(root: Path, commit: str) -> Patch:
+    changes = [
+        FileChange(entry.path, stored_state(root, entry.before), stored_state(root, entry.after))
+        for entry in changed_entries(root, commit)
+    ]
+    return patch_of(changes)
 
 
 def tree_with(root: Path, revision: str, entries: Iterable[TreeEntry]) -> str:

@@ -31,7 +31,7 @@ lines = st.lists(
 )
 states = st.one_of(
     st.builds(FileState, lines.map(b"".join), st.sampled_from([FILE_MODE, EXECUTABLE_MODE])),
-    st.builds(FileState, st.sampled_from([b"x", b"../y/"]), st.just(LINK_MODE)),
+    st.builds(FileState, st.sampled_from([b"x", b"../y/", b"caf\xe9"]), st.just(LINK_MODE)),
 )
 trees = st.dictionaries(st.sampled_from(["a", "d/a b", "d/e/é", 'q"\n']), states, max_size=3)
 
@@ -55,6 +55,12 @@ def test_a_patch_turns_any_tree_into_any_other(before, after):
         write_states(root, before)
         apply(root, *(FileChange(path, before.get(path), after.get(path)) for path in paths))
         assert {path: read_state(root, path) for path in paths} == {path: after.get(path) for path in paths}
+
+
+@pytest.mark.parametrize("start", ["a", "aa", "aaa"])
+def test_a_hunks_heading_is_not_cut_inside_a_character(start):
+    above = f"{start}{'€' * 60}\n".encode() + b"\n" * 9
+    assert f"@@ {start}€" in patch_of([edit("f", above + b"1\n", above + b"2\n")]).text
 
 
 def test_git_apply_takes_the_patch(repo):

@@ -10,7 +10,7 @@ from ob1bot.core.errors import GitError, Ob1Error
 from ob1bot.core.paths import is_direct, with_parents
 from ob1bot.core.temporary import temporary_folder
 from ob1bot.git.isolated import NO_CONVERSION, IsolatedRepository
-from ob1bot.git.trees import tree_entries
+from ob1bot.git.trees import patch_of_commit, tree_entries
 
 
 def unpack(files: Artifact[SolveRequest], work: Work, root: Path) -> str | None:
@@ -53,8 +53,8 @@ def patch_for_head(root: Path, head: str, target: str, patch: str) -> str:
         verified = repository.commit_patch(IsolatedRepository.at(root).head(), patch, "Fix")
         repository.checkout(head)
         if repository.cherry_pick(verified):
-            moved = repository.patch_between(head, "HEAD")
-            if repository.merge_into(target) and not repository.patch_between(verified, "HEAD"):
+            moved = patch_of_commit(tree, "HEAD").text
+            if repository.merge_into(target) and repository.tree_of("HEAD") == repository.tree_of(verified):
                 return moved
     raise GateError(
         "CI tests the merge with the target branch, and the patch changes lines that came from there. "

@@ -9,6 +9,7 @@ from ob1bot.bot.proposal import GateError
 from ob1bot.bot.route.sources import web_address
 from ob1bot.bot.solve.worktree import check_committable, patch_for_head, unpack
 from ob1bot.bot.work import SolveRequest
+from ob1bot.git.patch import FileChange, FileState, parse_patch, patch_of
 from tests.support.bot_fixes import BREAK, GREEN, LOG, Pipeline, id_in, only_comment, only_github, patch_for
 from tests.support.ci_files import WORKFLOW, workflow
 from tests.support.fixing import FIXED, turns
@@ -165,6 +166,16 @@ def test_a_patch_for_the_merge_is_moved_to_the_head_or_refused(github, solves_tr
     assert "+two" in moved and "new" not in moved
     with pytest.raises(GateError, match="Merge the target into this branch"):
         patch_for_head(tree.root, pull.head, tip, patch_for("list", merged, merged.replace("new", "old")))
+
+
+def test_a_patch_that_is_moved_to_the_head_keeps_bytes_that_are_not_utf8(github, solves_tree):
+    github.commit(GREEN)
+    pull = github.open_pull(BREAK)
+    tip = github.commit({"other": ""})
+    tree, _ = solves_tree(pull)
+    patch = patch_of([FileChange("latin", None, FileState(b"caf\xe9\n"))])
+    moved = patch_for_head(tree.root, pull.head, tip, patch.text)
+    assert parse_patch(moved, {}.get).changes == patch.changes
 
 
 @pytest.mark.parametrize(
