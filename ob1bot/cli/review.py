@@ -11,7 +11,7 @@ from ob1bot.cli.common import echo_styled, format_option, model_option, say
 from ob1bot.cli.hook_exit import STAGES, Hook, ignore_write_errors
 from ob1bot.cli.main import debug_option
 from ob1bot.config.effort import EffortName
-from ob1bot.config.places import settings_digest, settings_sources
+from ob1bot.config.places import may_have_settings, settings_digest
 from ob1bot.core import platform
 from ob1bot.core.errors import Ob1Error, UsageError
 from ob1bot.git.repository import git_folder, index_is_unchanged, top_level
@@ -158,7 +158,7 @@ def _has_nothing_to_do(root: Path, flags: ReviewFlags) -> bool:
 
 def _check_settings(root: Path, flags: ReviewFlags) -> None:
     """Reports a mistake in them. Their reader is slow to import, so those that passed are remembered."""
-    if not settings_sources(root):
+    if not may_have_settings(root):
         return
     passed, digest = git_folder(root) / "ob1bot-valid-settings", settings_digest(root)
     with contextlib.suppress(OSError):

@@ -5,6 +5,7 @@ import re
 import typing
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -110,21 +111,36 @@ def _from_file(source: str, table: dict[str, Any]) -> Settings:
     return _validated(table, lambda key: f"{source}: {key}", FROM_FILE)
 
 
+def settings_sources(root: Path) -> list[str]:
+    """The places in a work tree that hold settings. Only the first is read."""
+    sources = [SETTINGS_FILE] if (root / SETTINGS_FILE).is_file() else []
+    content = file.read_bytes() if (file := root / "pyproject.toml").is_file() else b""
+    try:
+        has_table = _pyproject_table(content) is not None
+    except UsageError:
+        has_table = b"tool.ob1bot" in content
+    return [*sources, SHARED_TABLE] if has_table else sources
+
+
 def _find_table(read: ReadFile) -> tuple[str, dict[str, Any]]:
     if (own := read(SETTINGS_FILE)) is not None:
         return SETTINGS_FILE, _parsed(SETTINGS_FILE, own)
+    return SHARED_TABLE, _pyproject_table(read("pyproject.toml") or b"") or {}
+
+
+def _pyproject_table(content: bytes) -> dict[str, Any] | None:
     # A broken pyproject.toml may be the very thing to fix, so it is parsed only if it mentions us.
     # Without its NUL bytes, a file in UTF-16 shows that too, and is then refused with the cause.
-    if b"ob1bot" not in (shared := read("pyproject.toml") or b"").replace(b"\0", b""):
-        return SETTINGS_FILE, {}
-    document = _parsed("pyproject.toml", shared)
+    if b"ob1bot" not in content.replace(b"\0", b""):
+        return None
+    document = _parsed("pyproject.toml", content)
     if "ob1bot" in document:
         raise UsageError("pyproject.toml: [ob1bot] would not be read. Name the table [tool.ob1bot].")
     tools = document.get("tool")
-    table = tools.get("ob1bot", {}) if isinstance(tools, dict) else {}
-    if not isinstance(table, dict):
+    table = tools.get("ob1bot") if isinstance(tools, dict) else None
+    if table is not None and not isinstance(table, dict):
         raise UsageError("pyproject.toml: tool.ob1bot must be a table.")
-    return SHARED_TABLE, table
+    return table
 
 
 def _decoded(name: str, content: bytes) -> str:

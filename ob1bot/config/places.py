@@ -7,14 +7,10 @@ SETTINGS_FILE = ".ob1bot.toml"
 SHARED_TABLE = "pyproject.toml [tool.ob1bot]"
 
 
-def settings_sources(root: Path) -> list[str]:
-    """The places that hold settings. Only the first is read."""
+def may_have_settings(root: Path) -> bool:
+    """Without a parser, which is slow to import."""
     shared = root / "pyproject.toml"
-    present = {
-        SETTINGS_FILE: (root / SETTINGS_FILE).is_file(),
-        SHARED_TABLE: shared.is_file() and b"tool.ob1bot" in shared.read_bytes(),
-    }
-    return [source for source in present if present[source]]
+    return (root / SETTINGS_FILE).is_file() or (shared.is_file() and b"ob1bot" in shared.read_bytes())
 
 
 def settings_digest(root: Path) -> bytes:

@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Sequence
 from pathlib import Path
 
 from ob1bot.config.base import Limits
-from ob1bot.config.places import SETTINGS_FILE, settings_sources
+from ob1bot.config.load import settings_sources
+from ob1bot.config.places import SETTINGS_FILE
 from ob1bot.config.settings import BotSettings, Settings
 from ob1bot.core import platform
 from ob1bot.core.errors import GitError, Ob1Error, UsageError

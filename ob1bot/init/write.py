@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ob1bot.ci.read.needs import commands
-from ob1bot.config.places import SETTINGS_FILE
+from ob1bot.config.load import settings_sources
+from ob1bot.config.places import SETTINGS_FILE, SHARED_TABLE
 from ob1bot.core.atomic import write_atomic
 from ob1bot.core.errors import Ob1Error, UsageError
 from ob1bot.core.redact import redact
@@ -24,7 +24,6 @@ from ob1bot.workspace.settings import load_settings
 if TYPE_CHECKING:
     from ob1bot.init.gitlab_setup import ForgeSetup
 
-_SETTINGS_TABLE = re.compile(rb"^[ \t]*\[+[ \t]*tool\.ob1bot\b", re.MULTILINE)
 _SETTINGS = """\
 # A failed CI job is replayed from its CI file, so no commands are needed here.
 # With `checks`, those run in its place, after the commands in `setup`.
@@ -80,7 +79,8 @@ def initialise(
 
 def _write_all(root: Path, drafts: list[Draft]) -> list[File]:
     files, texts = [], {}
-    if _has_settings_table(root):
+    # A settings file would silently take the table's place.
+    if settings_sources(root) == [SHARED_TABLE]:
         files.append(File(path="pyproject.toml", status="kept"))
     else:
         texts[SETTINGS_FILE] = _SETTINGS
@@ -123,13 +123,6 @@ def _names_checks(root: Path) -> bool:
     with contextlib.suppress(UsageError):
         return bool(load_settings(root).checks)
     return False
-
-
-def _has_settings_table(root: Path) -> bool:
-    """A settings file would silently take its place."""
-    shared = root / "pyproject.toml"
-    in_use = shared.is_file() and not (root / SETTINGS_FILE).exists()
-    return in_use and bool(_SETTINGS_TABLE.search(shared.read_bytes()))
 
 
 def _check_path(root: Path, path: str) -> None:

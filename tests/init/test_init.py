@@ -274,8 +274,12 @@ def test_nothing_is_overwritten_and_a_second_run_changes_nothing(repo, init):
     assert f"Nothing from this run reached {OURS}. " in advice(second)
 
 
-def test_settings_in_pyproject_are_not_shadowed(repo, init):
-    repo.write({"pyproject.toml": '[tool.ob1bot.review]\nfail_on = "high"\n'})
+@pytest.mark.parametrize(
+    "start",
+    ["[tool.ob1bot.review]\n", '[tool."ob1bot".review]\n', "[tool]\nob1bot.review.", "tool.ob1bot.review."],
+)
+def test_settings_in_pyproject_are_not_shadowed(repo, init, start):
+    repo.write({"pyproject.toml": f'{start}fail_on = "high"\n'})
     assert statuses(init("settings")) == {"pyproject.toml": "kept"}
     assert load_settings(repo.root).review.fail_on == "high"
 
