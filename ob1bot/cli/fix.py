@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import click
 
 from ob1bot.checks.logs.triage import triage_log
-from ob1bot.ci.job import FailedJob, Job, Places
+from ob1bot.ci.job import Job, Places
 from ob1bot.ci.read.find import find_job, find_step
 from ob1bot.ci.read.versions import installed_versions
 from ob1bot.cli.common import format_option, is_interactive, model_option, project_root, say
@@ -24,7 +24,7 @@ from ob1bot.core.errors import SandboxError, UsageError
 from ob1bot.fix.engine import fix
 from ob1bot.fix.proposal import CheckedBy
 from ob1bot.fix.request import MAX_TASK_CHARS, FixRequest, Mode
-from ob1bot.git.repository import config_value, current_branch, default_branch, top_level
+from ob1bot.init.survey import local_job
 from ob1bot.sandbox.run import probe_level
 from ob1bot.workspace.settings import load_settings
 
@@ -113,7 +113,7 @@ def with_job(
 ) -> FixRequest:
     if request.checks or request.file_check:
         raise UsageError("--job takes the checks from a CI job. Give it without --check and --file-check.")
-    failed = FailedJob.model_validate({"name": name, "step": step, **from_git(root)})
+    failed = local_job(root, name, step=step)
     request = request.model_copy(update={"jobs": [name], "replay": [failed]})
     if log:
         # It is read twice, and may be a pipe.
@@ -134,22 +134,6 @@ def with_job(
         if asyncio.run(probe_level(settings)) == "none":
             _ask_first(job, yes)
     return request
-
-
-def from_git(root: Path) -> dict[str, str]:
-    """What CI's variables would say of this checkout."""
-    if not top_level(root):
-        return {}
-
-    # What comes before an `@` may be a token.
-    address = config_value(root, "remote.origin.url").rpartition("@")[2]
-    origin = address.removesuffix("/").removesuffix(".git").replace(":", "/")
-    known = {
-        "branch": current_branch(root),
-        "default_branch": default_branch(root),
-        "repository": "/".join(origin.split("/")[-2:]) if "/" in origin else f"local/{root.name}",
-    }
-    return {key: value for key, value in known.items() if value}
 
 
 def _ask_first(job: Job, yes: bool) -> None:

@@ -134,8 +134,7 @@ def _is_wanted(result: InitResult, form: str) -> bool:
 
 
 def _try_jobs(root: Path, result: InitResult) -> None:
-    from ob1bot.cli.fix import from_git
     from ob1bot.init.trial import try_jobs
 
     with shown_progress() as progress:
-        asyncio.run(try_jobs(root, result.jobs, from_git(root), progress))
+        asyncio.run(try_jobs(root, result.jobs, progress))

@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ob1bot.ci.job import Forge, Job
+from ob1bot.ci.job import FailedJob, Forge, Job
 from ob1bot.ci.read.find import all_jobs, read_ci_files
 from ob1bot.ci.read.gitlab import PIPELINE
 from ob1bot.ci.read.needs import listed_steps, why_not_replayed
 from ob1bot.core.errors import UsageError
 from ob1bot.git.remotes import main_remote, remote_url
+from ob1bot.git.repository import current_branch, default_branch, top_level
 from ob1bot.init.report import Untranslated, untranslated
 
 # A URL, or scp's user@host:path.
@@ -41,6 +42,16 @@ def origin(root: Path) -> RemoteAddress:
     address = remote_url(root, remote)
     match = _ADDRESS.fullmatch(address[:1000])
     return RemoteAddress((match["host"] or match["scp"]).lower(), match["path"]) if match else RemoteAddress()
+
+
+def local_job(root: Path, name: str, *, file: str | None = None, step: str | None = None) -> FailedJob:
+    """With what CI's variables would say of this checkout."""
+    job = FailedJob(name=name, file=file, step=step)
+    if top_level(root):
+        job.repository = origin(root).path or f"local/{root.name}"
+        job.branch = current_branch(root) or None
+        job.default_branch = default_branch(root) or None
+    return job
 
 
 def detect_forge(root: Path) -> Forge | None:

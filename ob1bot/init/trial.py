@@ -1,6 +1,5 @@
 """Replays each job once, as a fix would start, and says what passed. Calls no model."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from ob1bot.ci.job import FailedJob
@@ -12,6 +11,7 @@ from ob1bot.fix.request import FixRequest
 from ob1bot.fix.result import FixResult
 from ob1bot.fix.run import FixRun
 from ob1bot.init.report import ReplayedJob
+from ob1bot.init.survey import local_job
 from ob1bot.models.registry import open_models
 from ob1bot.sandbox.run import probe_level
 from ob1bot.workspace.settings import load_settings
@@ -20,8 +20,8 @@ _NO_SANDBOX = "There is no sandbox here. `ob1bot fix --job NAME --plan` lists a 
 _MOST_NOTES = 5
 
 
-async def try_jobs(root: Path, jobs: list[ReplayedJob], known: Mapping[str, str], progress: Progress) -> None:
-    """Fills in each job's status. `known` holds the fields of a `FailedJob` that this checkout can tell."""
+async def try_jobs(root: Path, jobs: list[ReplayedJob], progress: Progress) -> None:
+    """Fills in each job's status."""
     # `checks` would run in a job's place.
     settings = load_settings(root).model_copy(update={"checks": []})
     has_sandbox = await probe_level(settings) != "none"
@@ -29,7 +29,7 @@ async def try_jobs(root: Path, jobs: list[ReplayedJob], known: Mapping[str, str]
         if not has_sandbox:
             job.notes = [_NO_SANDBOX]
             continue
-        failed = FailedJob.model_validate({**known, "name": job.name, "file": job.file})
+        failed = local_job(root, job.name, file=job.file)
         try:
             _record(job, await _reproduce(root, failed, settings, progress))
         except Ob1Error as error:

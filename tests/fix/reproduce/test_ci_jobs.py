@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ob1bot.cli.fix import from_git
+from ob1bot.init.survey import local_job
 from tests.support.fixing import BUGGY, FIXED, TESTS, first_prompts, turns
 from tests.support.package_index import add_wheel, serving
 from tests.support.sandboxes import ALL_LEVELS, level_fixture, put_on_path, script
@@ -298,4 +298,6 @@ def test_apply_asks_again_for_each_step_and_download_that_the_fix_had(repo, ob1,
 def test_a_login_in_the_remotes_address_reaches_no_step(repo):
     repo.commit({"shop.py": FIXED})
     repo.git("config", "remote.origin.url", "https://me:canary@git.example/shop.git")
-    assert from_git(repo.root)["repository"] == "git.example/shop"
+    assert local_job(repo.root, "test").repository == "shop"
+    repo.git("config", "remote.origin.url", "git@git.example:group/team/shop.git")
+    assert local_job(repo.root, "test").repository == "group/team/shop"
