@@ -48,6 +48,7 @@ def git(
     inherited = {name: value for name, value in os.environ.items() if in_hook or name not in _HOOK_VARIABLES}
     quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
     command = ["git", *(part for setting in _SETTINGS for part in ("-c", setting)), *args]
+    name = next((word for word in args if not word.startswith("-") and "=" not in word), args[0])
     try:
         done = subprocess.run(
             command,
@@ -60,10 +61,10 @@ def git(
     except FileNotFoundError as error:
         raise GitError(f"Could not run git: {error.filename} was not found.") from error
     except subprocess.TimeoutExpired as error:
-        raise GitError(f"git {args[0]} took more than {error.timeout:.0f} s.") from error
+        raise GitError(f"git {name} took more than {error.timeout:.0f} s.") from error
     if done.returncode not in ok:
         reason = _error_text(done.stderr) or f"exit code {done.returncode}"
-        raise GitError(f"git {args[0]} failed: {reason}")
+        raise GitError(f"git {name} failed: {reason}")
     return done.stdout
 
 

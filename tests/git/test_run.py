@@ -17,6 +17,12 @@ def test_the_usage_text_is_left_out(repo):
     assert error_of(repo.root, "merge-base") == "git merge-base failed: exit code 129"
 
 
+def test_the_command_is_named_and_not_an_option_before_it(repo):
+    assert error_of(repo.root, "-c", "a.b=c", "--literal-pathspecs", "merge-base").startswith(
+        "git merge-base "
+    )
+
+
 def test_of_a_long_answer_the_end_is_kept(repo):
     message = error_of(repo.root, "checkout", "--", *(f"absent-{number}" for number in range(200)))
     assert "absent-199" in message
