@@ -1,13 +1,12 @@
 """`ob1bot doctor`"""
 
 import asyncio
-import os
 import shutil
 from pathlib import Path
 
 import click
 
-from ob1bot.cli.common import echo_json, format_option, model_option, say
+from ob1bot.cli.common import echo_json, echo_styled, format_option, model_option, say
 from ob1bot.cli.main import debug_option
 from ob1bot.cli.progress import shown_progress
 
@@ -36,8 +35,7 @@ def command(ctx: click.Context, models: tuple[str, ...], form: str) -> None:
     elif form == "markdown":
         click.echo(doctor_markdown(result))
     else:
-        text = doctor_text(result, shutil.get_terminal_size((110, 0)).columns)
-        click.echo(text, color=False if os.environ.get("NO_COLOR") else None)
+        echo_styled(doctor_text(result, shutil.get_terminal_size((110, 0)).columns))
     if result.usage.calls:
         say(spending(result.usage))
     ctx.exit(result.exit_code)

@@ -1,7 +1,6 @@
 """`ob1bot eval`."""
 
 import asyncio
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +9,18 @@ from click.core import ParameterSource
 
 from ob1bot.cli.common import echo_json, format_option, model_option, project_root, say
 from ob1bot.cli.main import debug_option
-from ob1bot.cli.progress import shown_progress
+from ob1bot.cli.progress import run_engine, shown_progress
 from ob1bot.config.base import Limits
 from ob1bot.config.settings import MAX_CANDIDATES, Settings
 from ob1bot.core.errors import ExitCode, UsageError
+from ob1bot.core.progress import Progress
 from ob1bot.core.records import write_record
 from ob1bot.evals.engine import MAX_SOLO_RUNS, EvalRequest, evaluate
 from ob1bot.evals.pulls.cases import read_cases
 from ob1bot.evals.pulls.engine import PullEvalRequest, evaluate_pulls
 from ob1bot.evals.result import EvalResult
-from ob1bot.evals.tasks import MAX_TASKS, Task, folder_tasks, history_tasks
-from ob1bot.models.registry import open_models
+from ob1bot.evals.tasks import MAX_TASKS, folder_tasks, history_tasks
+from ob1bot.models.registry import Models
 from ob1bot.render.common import spending
 from ob1bot.render.evals import eval_chart, eval_report, pull_eval_report
 from ob1bot.workspace.settings import load_settings
@@ -89,7 +89,12 @@ def command(
     )
     default_modes = [] if asked["reviewer"] else ["fusion", "deep"]
     request = EvalRequest(modes=list(modes) or default_modes, tasks=history, **asked)
-    result = asyncio.run(_run(root, tasks, request, settings, models))
+
+    async def engine(opened: Models, progress: Progress) -> EvalResult:
+        opened.declare("That is for all trials together")
+        return await evaluate(root, tasks, request, settings, opened, progress)
+
+    result = run_engine("fix", settings, root, models, engine)
     if form == "json":
         echo_json(result)
     else:
@@ -116,12 +121,3 @@ def _score_pulls(root: Path, request: PullEvalRequest, settings: Settings, form:
         click.echo(pull_eval_report(result, markdown=form == "markdown"))
     say(spending(result.usage))
     return ExitCode.NOT_DONE if result.stopped else ExitCode.DONE
-
-
-async def _run(
-    root: Path, tasks: Iterable[Task], request: EvalRequest, settings: Settings, specs: tuple[str, ...]
-) -> EvalResult:
-    with shown_progress() as progress:
-        async with open_models("fix", settings, root, progress, specs) as models:
-            models.declare("That is for all trials together")
-            return await evaluate(root, tasks, request, settings, models, progress)

@@ -18,6 +18,7 @@ from ob1bot.config.settings import Settings
 from ob1bot.core import platform
 from ob1bot.core.errors import ExitCode
 from ob1bot.core.progress import Progress
+from ob1bot.core.text import listed
 from ob1bot.git.change import Change
 from ob1bot.git.pushes import Push, pre_commit_push, push_without_updates, pushed_changes
 from ob1bot.git.sources import range_change, staged_change
@@ -28,7 +29,6 @@ from ob1bot.review.result import Finding, ReviewResult
 _MIN_SECONDS = 0.01
 # Git has written its lines long before Python has started.
 _INPUT_WAIT_S = 2
-_MOST_NAMES = 5
 
 
 def run_hook(hook: Hook, root: Path, flags: ReviewFlags, settings: Settings) -> ExitCode:
@@ -114,10 +114,9 @@ def _changes(hook: Hook, root: Path) -> tuple[list[Change], bool]:
     else:
         push = push_without_updates(root)
     if push.may_include:
-        more = " and more" if len(push.may_include) > _MOST_NAMES else ""
         say(
             "warning: the hook was not told what is pushed, so it reads the current branch, and not "
-            f"{', '.join(push.may_include[:_MOST_NAMES])}{more}. Give it git's lines on standard input; "
+            f"{listed(push.may_include)}. Give it git's lines on standard input; "
             "with lefthook, set `use_stdin: true`."
         )
     return push.changes, not push.may_include

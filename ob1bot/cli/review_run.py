@@ -15,7 +15,7 @@ from ob1bot.config.settings import Settings
 from ob1bot.core import platform
 from ob1bot.core.errors import ExitCode, UsageError
 from ob1bot.core.progress import Progress
-from ob1bot.core.text import counted
+from ob1bot.core.text import counted, listed
 from ob1bot.git.change import Change
 from ob1bot.git.diff import MAX_DIFF_BYTES
 from ob1bot.git.sources import local_change, range_change, staged_change
@@ -88,7 +88,7 @@ async def review_change(
     change: Change, root: Path, flags: ReviewFlags, settings: Settings, models: Models, progress: Progress
 ) -> ReviewResult:
     if change.partial:
-        names = ", ".join(sorted(change.partial)[:10])
+        names = listed(sorted(change.partial), 10)
         progress.warn(f"The patch does not fit the files here, so only its hunks are read for: {names}")
     effort = flags.effort or ("quick" if flags.hook else settings.review.effort)
     # A repair takes away the findings beside which a minor suspicion would be left.

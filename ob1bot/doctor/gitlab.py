@@ -6,6 +6,7 @@ from pathlib import Path
 from ob1bot.ci.job import CiFileError
 from ob1bot.ci.read.documents import Documents
 from ob1bot.ci.read.gitlab import PIPELINE
+from ob1bot.core.text import listed
 from ob1bot.doctor.report import Item, Status, found
 from ob1bot.forge.errors import tolerating
 from ob1bot.forge.gitlab_settings import ProjectSettings, TriggerWebhook, Variable
@@ -18,7 +19,7 @@ from ob1bot.init.gitlab_include import (
     inputs_in,
     is_included,
 )
-from ob1bot.init.gitlab_pipelines import Pipelines, listed
+from ob1bot.init.gitlab_pipelines import Pipelines
 from ob1bot.init.gitlab_setup import bot_project_inputs
 from ob1bot.init.gitlab_variables import MODEL_KEY_NAMES, SOLVE, TOKEN, bot_token, model_key, reaching
 from ob1bot.init.source import why_unfetchable

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ob1bot.core import platform
 from ob1bot.core.errors import GitError
+from ob1bot.core.paths import folders_of
 from ob1bot.core.temporary import temporary_folder
 from ob1bot.git.repository import init_repository
 from ob1bot.git.run import git, join_fields, split_fields
@@ -33,11 +34,7 @@ def _check_attr(
 
 def attribute_files(read: Read, paths: Iterable[str]) -> dict[str, bytes]:
     """The `.gitattributes` files of a revision that bear on `paths`."""
-    folders = {""}
-    for folder in set(filter(_is_inside, map(posixpath.dirname, paths))):
-        while folder not in folders:
-            folders.add(folder)
-            folder = posixpath.dirname(folder)
+    folders = {"", *folders_of(filter(_is_inside, paths))}
     names = (posixpath.join(folder, ".gitattributes") for folder in sorted(folders))
     return {name: content for name in names if (content := read(name))}
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from ob1bot.ci.job import CiFileError
 from ob1bot.ci.read.documents import Documents, Table, items, table, text
 from ob1bot.ci.read.gitlab import PIPELINE
+from ob1bot.core.text import listed
 from ob1bot.init.draft import Draft
 from ob1bot.init.gitlab_pipelines import (
     ALL_OTHERS_RULE,
@@ -15,7 +16,6 @@ from ob1bot.init.gitlab_pipelines import (
     NO_DUPLICATE_RULE,
     MergeRequestPlan,
     Pipelines,
-    listed,
 )
 from ob1bot.init.yaml_edit import with_item
 

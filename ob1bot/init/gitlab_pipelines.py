@@ -27,7 +27,6 @@ _IS_DEFAULT_BRANCH = re.compile(
 # What a merge request's pipeline lacks, or has otherwise than its branch's.
 _OF_A_BRANCH = re.compile(r"CI_COMMIT_(?:BRANCH|BEFORE_SHA)|CI_COMMIT_REF_\w+ *[=!][=~]")
 _DEPLOYS = re.compile("deploy|release|publish|upload|pages|prod", re.IGNORECASE)
-_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -219,11 +218,6 @@ class Pipelines:
         )
         known = written | self._project | kind.variables
         return next((rule for rule in general if self._matcher.matches(rule, known, [])), None)
-
-
-def listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
-    return ", ".join(name[:80] for name in names[:_MOST_NAMED]) + more
 
 
 def _refs(policy: object) -> list[str]:

@@ -37,7 +37,7 @@ _NEEDS_RIGHTS = "GITLAB_TOKEN needs the `api` scope and the Maintainer role."
 
 
 @dataclass(frozen=True)
-class SetupStep:
+class ForgeStep:
     """Without `create`, it is there already, or `obstacle` says why it cannot be made."""
 
     what: str
@@ -96,13 +96,13 @@ def _model(root: Path) -> str | None:
     return variable("OB1_MODEL") or None
 
 
-def _own_pipeline_steps(project: ProjectSettings, model: str | None) -> list[SetupStep]:
+def _own_pipeline_steps(project: ProjectSettings, model: str | None) -> list[ForgeStep]:
     return _variable_steps(project, project, _visible_variables(project), model, protected=False)
 
 
 def _bot_project_steps(
     project: ProjectSettings, bot_path: str | None, files: dict[str, str], model: str | None
-) -> list[SetupStep]:
+) -> list[ForgeStep]:
     """`files` are the bot project's. Without `bot_path`, a webhook says which it is, or it is a new one."""
     webhooks = project.trigger_webhooks()
     known = (
@@ -113,15 +113,15 @@ def _bot_project_steps(
     exists = bot.exists()
     if exists and bot.id == project.id:
         raise UsageError("The bot project must be another one, or each comment would start your own jobs.")
-    steps = [SetupStep(f"the private project {name}", None if exists else bot.create, is_required=True)]
+    steps = [ForgeStep(f"the private project {name}", None if exists else bot.create, is_required=True)]
     steps.append(_files_step(project, bot, name, files, bot.file(PIPELINE) if exists else None))
     if steps[-1].obstacle:
         return steps[-1:]
 
     def step(
         what: str, is_there: Callable[[], bool], create: Callable[[], None], required: bool
-    ) -> SetupStep:
-        return SetupStep(f"{what} in {name}", None if exists and is_there() else create, is_required=required)
+    ) -> ForgeStep:
+        return ForgeStep(f"{what} in {name}", None if exists and is_there() else create, is_required=required)
 
     def has_webhook() -> bool:
         return any(hook.project in (str(bot.id), bot.path) for hook in webhooks)
@@ -146,7 +146,7 @@ def _bot_project_steps(
     ]
 
 
-def _carry_out(steps: list[SetupStep]) -> list[ForgeChange]:
+def _carry_out(steps: list[ForgeStep]) -> list[ForgeChange]:
     changes, stopped = [], False
     for step in steps:
         change = ForgeChange(what=step.what, status="failed", reason=step.obstacle)
@@ -189,19 +189,19 @@ def bot_project_inputs(project: ProjectSettings) -> Inputs | None:
 
 def _files_step(
     project: ProjectSettings, bot: ProjectSettings, name: str, files: dict[str, str], present: bytes | None
-) -> SetupStep:
+) -> ForgeStep:
     what = f"the pipeline files in {name}"
     inputs = _inputs(files[PIPELINE].encode() if present is None else present)
     if not inputs:
-        return SetupStep(what, obstacle=f"Its {PIPELINE} is not ob1bot's. Name another with --bot-project.")
+        return ForgeStep(what, obstacle=f"Its {PIPELINE} is not ob1bot's. Name another with --bot-project.")
     if why := why_unfetchable(inputs.repository, inputs.ref):
-        return SetupStep(what, obstacle=f"Its jobs could not run: {why}. Correct that, and run this again.")
+        return ForgeStep(what, obstacle=f"Its jobs could not run: {why}. Correct that, and run this again.")
     if not {project.path, str(project.id)} & set(inputs.projects):
-        return SetupStep(
+        return ForgeStep(
             what, obstacle=f"Add {project.path} to `projects` in its {PIPELINE}, and run this again."
         )
     create = partial(bot.add_files, files, "Add ob1bot's jobs") if present is None else None
-    return SetupStep(what, create, is_required=True)
+    return ForgeStep(what, create, is_required=True)
 
 
 def _ban(bot: ProjectSettings) -> None:
@@ -217,23 +217,23 @@ def _variable_steps(
     model: str | None,
     *,
     protected: bool,
-) -> list[SetupStep]:
+) -> list[ForgeStep]:
     """`holder` is the project whose jobs get the variables."""
 
-    def step(key: str, scope: str, source: str, create: Callable[[Variable], None]) -> SetupStep:
+    def step(key: str, scope: str, source: str, create: Callable[[Variable], None]) -> ForgeStep:
         new = Variable(key, scope, masked=key != "OB1_MODEL", protected=protected)
         what = f"{_described(new)}, from {source}"
         if any((one.key, one.scope) == (key, scope) for one in present):
             reason = "There is one for that environment, but it does not serve. `ob1bot doctor` says why."
-            return SetupStep(what, obstacle=reason)
+            return ForgeStep(what, obstacle=reason)
         # A key for another server must not be stored without that server's address.
-        return SetupStep(what, partial(create, new), is_required=key in _ADDRESSES)
+        return ForgeStep(what, partial(create, new), is_required=key in _ADDRESSES)
 
     def copy(name: str) -> Callable[[Variable], None]:
         return lambda new: _store(holder, new, variable(name))
 
     if token := bot_token(present, protected=protected):
-        steps = [SetupStep(_described(token))]
+        steps = [ForgeStep(_described(token))]
     elif variable(BOT_TOKEN_VARIABLE):
         steps = [step(TOKEN, TOKEN_SCOPE, f"your {BOT_TOKEN_VARIABLE}", copy(BOT_TOKEN_VARIABLE))]
     else:
@@ -242,15 +242,15 @@ def _variable_steps(
         steps = [step(TOKEN, TOKEN_SCOPE, source, partial(_store_new_token, project, holder, expires))]
 
     if key := model_key(present, protected=protected):
-        return [*steps, SetupStep(_described(key))]
+        return [*steps, ForgeStep(_described(key))]
     if not (names := _model_variables(model)):
         reason = f"None is set here. Set one and run this again, or add it for the environment {MODEL_SCOPE}."
-        return [*steps, SetupStep("a variable with a model's key", obstacle=reason)]
+        return [*steps, ForgeStep("a variable with a model's key", obstacle=reason)]
     kept = {one.key for one in present if one.scope == MODEL_SCOPE} - {names[-1]}
     for name in names:
         is_kept = name in kept
         steps.append(
-            SetupStep(f"the variable {name}") if is_kept else step(name, MODEL_SCOPE, "your own", copy(name))
+            ForgeStep(f"the variable {name}") if is_kept else step(name, MODEL_SCOPE, "your own", copy(name))
         )
     return steps
 

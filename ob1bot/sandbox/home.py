@@ -61,7 +61,7 @@ def check_home(path: Path, setup_homes: Sequence[Path], overlays: Path | None) -
     home = Home(path, list(setup_homes))
     path.mkdir()
     _write_settings(path)
-    for number, name in enumerate(ALL.sandbox.overlaid if overlays else ()):
+    for number, name in enumerate(ALL.sandbox.overlaid):
         if overlays and (source := _find(name, setup_homes)) and source.is_dir():
             (path / name).mkdir(parents=True)
             home.mounts.append(Mount(source, path / name, changes=overlays / str(number)))

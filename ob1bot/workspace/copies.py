@@ -274,7 +274,7 @@ class Copy:
         await in_thread(self.layout.begin_install)
         try:
             changed = [change.path for change in before]
-            # A `setup` such as `npm ci` refuses a stale lock file. If locking fails, `setup` says why.
+            # A `setup` may refuse a stale lock file. If locking fails, `setup` says why.
             locking = lock_commands(changed, self.project.template.snapshot.files) if relock else []
             for cwd, command in locking:
                 await self._run(command, cwd, {}, None, installing=True)
