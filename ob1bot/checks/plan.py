@@ -70,6 +70,10 @@ def plan_checks(
     for check in checks:
         if not (root / check.cwd).is_dir():
             raise UsageError(f"The check `{check.name}` has cwd = {check.cwd!r}, which is not a folder.")
+        try:
+            _scope(check)
+        except (ValueError, re.error) as error:
+            raise UsageError(f"The check `{check.name}` has a bad pattern in `paths`: {error}") from error
     if file_check:
         checks.append(Check(name=f"{file_check} (each file)", command=file_check, kind="file"))
     return plan_of(checks)
@@ -82,7 +86,7 @@ def plan_of(checks: list[Check]) -> CheckPlan:
 
 
 def involved(checks: Sequence[Check], changed: Sequence[str]) -> list[Check]:
-    return [check for check in checks if not check.paths or _matches(check.paths, changed)]
+    return [check for check in checks if not check.paths or any(map(_scope(check).match_file, changed))]
 
 
 def with_builds(checks: Sequence[Check], wanted: Sequence[Check]) -> list[Check]:
@@ -126,9 +130,10 @@ def _builds(check: Check) -> bool:
     return check.kind == "build" or bool(_ALSO_BUILDS.search(check.command))
 
 
-def _matches(patterns: Sequence[str], paths: Sequence[str]) -> bool:
-    spec = GitIgnoreSpec.from_lines(re.sub(r"^\.(/|$)$", "*", line).removeprefix("./") for line in patterns)
-    return any(map(spec.match_file, paths))
+def _scope(check: Check) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(
+        "*" if line in (".", "./") else line.removeprefix("./") for line in check.paths
+    )
 
 
 def _named(entries: Sequence[CheckSettings]) -> list[Check]:

@@ -52,13 +52,23 @@ def steps(command: str, cwd: str, files: Files) -> dict[tuple[str, str], str]:
     waiting = [(command, cwd)]
     while waiting and len(found) < _MOST_STEPS:
         text, folder = waiting.pop()
-        moves = re.findall(r"(?:\bcd|\bmake -C|--prefix|--dir) +([\w./-]{1,200})", text)
-        for place in {folder, *(normpath(join(folder, move)) for move in moves)}:
+        for place in folders_reached(text, folder):
             for path, part, body in _called(text, place, files):
                 if (path, part) not in found:
                     found[path, part] = body
                     waiting.append((body, place))
     return found
+
+
+def folders_reached(script: str, start: str) -> set[str]:
+    """The folders from which a script that starts in `start` may name files."""
+    moves = re.findall(r"(?:\bcd|\bmake -C|--prefix|--dir) +([\w./-]{1,200})", unquoted(script))
+    return {start, *(normpath(join(start, move)) for move in moves)}
+
+
+def unquoted(script: str) -> str:
+    """Not split by shlex, since a quoted word may itself be a command, as after `sh -c`."""
+    return script.replace('"', "").replace("'", "")
 
 
 def expanded(command: str, cwd: str, files: Files) -> str:
@@ -67,7 +77,7 @@ def expanded(command: str, cwd: str, files: Files) -> str:
 
 def _called(text: str, folder: str, files: Files) -> Iterator[Script]:
     for arguments in re.findall(r"(?:\bmake|\$[({]MAKE[)}])(?![\w-])([^\n;&|]*)", text):
-        yield from _make_targets(arguments.split(), folder, files)
+        yield from _make_targets(unquoted(arguments).split(), folder, files)
     for called_scripts in ALL.checks.called_scripts:
         yield from called_scripts(text, folder, partial(text_of, files), files.paths)
     for word in _programs(text):

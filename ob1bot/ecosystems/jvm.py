@@ -1,9 +1,8 @@
 """Java and Kotlin: Maven, Gradle and JUnit."""
 
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from typing import Any
 
-from ob1bot.core.compat import re
 from ob1bot.ecosystems.base import facts
 from ob1bot.ecosystems.base.manifests import braced_blocks, code_besides
 from ob1bot.ecosystems.base.project import ProjectTree
@@ -12,10 +11,8 @@ from ob1bot.ecosystems.base.versions import NUMBER, PULLED
 
 _GRADLE_BUILDS = ("build.gradle", "build.gradle.kts")
 _OUTCOMES: dict[str, Outcome] = {"error": "error", "failure": "failed", "skipped": "skipped"}
-_MAVEN_CHECKS = (
-    r"(?s)<plugin>(?:(?!</plugin>).)*?(?:surefire|failsafe|checkstyle|spotless|jacoco).*?</plugin>"
-    r"|<(?:skipTests|skipITs|test|maven\.test\.[\w.]+|testSourceDirectory|testFailureIgnore|module)>[^<]*"
-)
+_CHECK_PLUGINS = ("surefire", "failsafe", "checkstyle", "spotless", "jacoco")
+_CHECK_ELEMENTS = ("skipTests", "skipITs", "test", "testSourceDirectory", "testFailureIgnore", "module")
 _GRADLE_CHECKS = (
     r"\b(test|check|checkstyle|spotless|sourceSets)\s*\{|\btasks\.[^\n{]*[tT]est[^\n{]*\{"
     r"|\b(test\.\w+|ignoreFailures|excludedTaskNames|onlyIf)\b.*"
@@ -65,16 +62,37 @@ def _read_junit(text: str, report: Report) -> None:
         report.add(f"{owner}.{name}", _OUTCOMES[result.tag], message, result.text or "", stands_for)
 
 
+def _pom_elements(source: str) -> Iterator[tuple[str, list[str]]]:
+    """Each element's name, with the names, attributes and words of all that is in it."""
+    from xml.etree.ElementTree import ParseError, fromstring
+
+    try:
+        # Maven knows HTML's entities too, so all of them are read as text.
+        elements = list(fromstring(source.strip().replace("&", "&amp;") or "<project/>").iter())
+    except ParseError as error:
+        raise ValueError(str(error)) from error
+    for element in elements:
+        element.tag = element.tag.rpartition("}")[2]
+    for element in elements:
+        parts = (" ".join([it.tag, *it.attrib.values(), *(it.text or "").split()]) for it in element.iter())
+        yield element.tag, list(parts)
+
+
 def _maven_checks(source: str, _: Set[str]) -> dict[str, Any]:
-    return {"the test settings": ["".join(part.split()) for part in re.findall(_MAVEN_CHECKS, source)]}
+    parts: dict[str, Any] = {}
+    for name, content in _pom_elements(source):
+        is_checker = name == "plugin" and any(plugin in " ".join(content) for plugin in _CHECK_PLUGINS)
+        if is_checker or name in _CHECK_ELEMENTS or name.startswith("maven.test."):
+            parts.setdefault(f"`{name}`", []).append(content)
+    return parts
 
 
 def _gradle_checks(source: str, _: Set[str]) -> dict[str, Any]:
     return {"the test settings": braced_blocks(_GRADLE_CHECKS, source)}
 
 
-def _plugin_settings(source: str) -> list[str]:
-    return re.findall(r"(?s)<configuration>.*?(?:</configuration>|\Z)", source)
+def _plugin_settings(source: str) -> list[list[str]]:
+    return [content for name, content in _pom_elements(source) if name == "configuration"]
 
 
 ECOSYSTEM = facts.Ecosystem(

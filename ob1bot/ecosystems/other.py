@@ -3,25 +3,49 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
+from typing import Any
 
 from ob1bot.ecosystems.base import facts
 from ob1bot.ecosystems.base.manifests import JSON, code_besides
 from ob1bot.ecosystems.base.project import CheckedProject, ProjectTree
 
+_HOOK_SETTINGS = ".pre-commit-config.yaml"
 _HOOK_RESULT = r"\.\.\.(?:Failed|Passed|(?:\(no files to check\))?Skipped)$"
 _HOOK_ID = "- hook id: "
 
 
+def _hook_repositories(source: str) -> list[dict[str, Any]] | None:
+    """None for a broken file."""
+    import yaml
+
+    try:
+        return [dict(repository) for repository in (yaml.safe_load(source) or {}).get("repos", ())]
+    except (yaml.YAMLError, ValueError, TypeError, AttributeError, RecursionError):
+        return None
+
+
 def _detect_hooks(tree: ProjectTree) -> list[str]:
+    repositories = _hook_repositories(tree.text(_HOOK_SETTINGS))
+    if repositories == []:
+        return []
     # Most hooks are downloaded, so having a configuration does not yet make them a check.
-    sources = re.findall(r"^[\s-]*repo:\s*[\"']?([^\s\"']+)", tree.text(".pre-commit-config.yaml"), re.M)
-    used = tree.runs(r"pre-commit(/action| run)") or set(sources) <= {"local", "meta"}
-    return ["pre-commit run --all-files"] if sources and used else []
+    # Of a broken one pre-commit says what is wrong, and that is the failure to fix.
+    downloads = any(each.get("repo") not in ("local", "meta") for each in repositories or ())
+    return ["pre-commit run --all-files"] if not downloads or tree.runs(r"pre-commit(/action| run)") else []
 
 
-def _hook_commands(project: CheckedProject) -> list[str]:
-    is_run = "pre-commit" in project.commands
-    return re.findall(r"entry: *(.*)", project.read(".pre-commit-config.yaml")) if is_run else []
+def _hook_commands(project: CheckedProject) -> Iterator[str]:
+    if "pre-commit" not in project.commands:
+        return
+    for repository in _hook_repositories(project.read(_HOOK_SETTINGS)) or ():
+        for hook in _listed(repository.get("hooks")):
+            if isinstance(hook, dict):
+                words = [hook.get("entry", hook.get("id")), *_listed(hook.get("args"))]
+                yield " ".join(word for word in words if isinstance(word, str))
+
+
+def _listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
 
 
 def _failed_hooks(lines: list[str]) -> Iterator[tuple[str, list[str]]]:

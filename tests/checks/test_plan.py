@@ -49,6 +49,9 @@ def package(manager=None, **scripts):
             ["cargo clippy -- -D warnings", "cargo test --workspace"],
         ),
         ({"go.mod": ""}, ["go test ./..."]),
+        ({".pre-commit-config.yaml": "repos: [{repo: local}]"}, ["pre-commit run --all-files"]),
+        ({".pre-commit-config.yaml": "repos:\n- repo: local\n- {repo: ../hooks}"}, [""]),
+        ({".pre-commit-config.yaml": "repos: ["}, ["pre-commit run --all-files"]),
         ({"pom.xml": ""}, ["mvn -B test"]),
         ({"build.gradle.kts": "", "gradlew": ""}, ["./gradlew test"]),
         ({"Makefile": "test: all\n\t./a\n"}, ["make test"]),
@@ -116,6 +119,9 @@ def test_names_are_unique_and_bad_checks_are_refused(repo):
     assert [it.name for it in plan_checks(repo.root, Settings(), commands=["a", "a"]).checks] == ["a", "a #2"]
     with pytest.raises(UsageError, match="empty"):
         plan_checks(repo.root, Settings(), commands=[" "])
+    for pattern in ("!", "[z-a]"):
+        with pytest.raises(UsageError, match="`paths`"):
+            plan_checks(repo.root, Settings(checks=[{"run": "a", "paths": [pattern]}]))
     with pytest.raises(UsageError, match="'gone'"):
         plan_checks(repo.root, Settings(checks=[{"run": "a", "cwd": "gone"}]))
 

@@ -75,8 +75,20 @@ def _runs_something(key: str) -> bool:
     return bool(re.search(r"(?i)script|command|hook|task|backend|build$", table))
 
 
+def ini_sections(source: str) -> dict[str, dict[str, str]]:
+    import configparser
+
+    parser = configparser.RawConfigParser(strict=False)
+    try:
+        parser.read_string(source)
+    except configparser.Error as error:
+        raise ValueError(str(error)) from error
+    return {name: dict(section) for name, section in parser.items()}
+
+
 def toml_lock_versions(source: str) -> list[tuple[str, str]]:
-    return [(package["name"], package.get("version", "")) for package in tomllib.loads(source)["package"]]
+    packages = tomllib.loads(source)["package"]
+    return [(str(package["name"]), str(package.get("version", ""))) for package in packages]
 
 
 def json_lock_versions(source: str) -> Iterator[tuple[str, str]]:

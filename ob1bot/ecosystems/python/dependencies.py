@@ -13,6 +13,7 @@ from ob1bot.ecosystems.base import facts
 from ob1bot.ecosystems.base.manifests import (
     REQUIREMENT,
     TOML,
+    ini_sections,
     json_lock_versions,
     toml_lock_versions,
     versions_matching,
@@ -30,10 +31,13 @@ def _pinned_requirements(source: str) -> list[str]:
     return re.findall(r"[\w.-]+(?:\[[^\]]*\])? *(?:[<>=~!]=|[<>]) *\d[^\"'#\n]*", source)
 
 
-def _setup_cfg_dependencies(source: str) -> list[str]:
-    return re.findall(
-        r"(?m)^(?:\w*requires? *=.*(?:\n[ \t]+.*)*|\[options\.extras_require\][^\0]*?(?=\n\[|\Z))", source
-    )
+def _setup_cfg_dependencies(source: str) -> dict[tuple[str, str], list[str]]:
+    return {
+        (section, key): value.split()
+        for section, values in ini_sections(source).items()
+        for key, value in values.items()
+        if "require" in section or "require" in key
+    }
 
 
 def _setup_py_code(source: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ob1bot.ecosystems.base import facts
-from ob1bot.ecosystems.base.manifests import TOML
+from ob1bot.ecosystems.base.manifests import TOML, ini_sections
 from ob1bot.ecosystems.base.project import CheckedProject
 
 # Tools that are run as `python -m <module>`.
@@ -36,23 +36,12 @@ _SETTINGS_FILES = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "pyte
 _DOCTEST = r"(?m)^[ \t]*>>>.*(?:\n(?![ \t]*(?:\"\"\"|'''|```|$)).*)*"
 
 
-def _ini_sections(source: str) -> dict[str, dict[str, str]]:
-    import configparser
-
-    parser = configparser.RawConfigParser(strict=False)
-    try:
-        parser.read_string(source)
-    except configparser.Error as error:
-        raise ValueError(str(error)) from error
-    return {name: dict(section) for name, section in parser.items()}
-
-
 def _ini_commands(source: str) -> list[str]:
-    return [section.get("commands", "") for section in _ini_sections(source).values()]
+    return [section.get("commands", "") for section in ini_sections(source).values()]
 
 
 def _setup_cfg_checks(source: str, _: Set[str]) -> dict[str, Any]:
-    sections = _ini_sections(source)
+    sections = ini_sections(source)
     names = [name for name in sections if re.match(rf"(tool:)?({_TOOLS})\b|testenv|aliases", name)]
     parts: dict[str, Any] = {f"[{name}]": sections[name] for name in names}
     return parts | {"[options.entry_points]": sections.get("options.entry_points", {}).get("pytest11", "")}
@@ -64,7 +53,8 @@ def _settings(project: CheckedProject) -> str:
 
 
 def _setting(settings: str, key: str) -> str:
-    return " ".join(re.findall(rf"(?m)^{key}\s*=\s*(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)", settings))
+    """Read as text, since tests must stay protected while a patch repairs the file's syntax."""
+    return " ".join(re.findall(rf"(?m)^[\w .]*\b{key}\s*=\s*(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)", settings))
 
 
 def _configured_tests(project: CheckedProject) -> Callable[[str], bool]:

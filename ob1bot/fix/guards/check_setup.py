@@ -2,13 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import PurePosixPath
 
 from ob1bot.checks.plan import Check
-from ob1bot.checks.scripts import MAKEFILES, steps
+from ob1bot.checks.scripts import MAKEFILES, folders_reached, steps, unquoted
 from ob1bot.ecosystems import ALL, is_test_file
 from ob1bot.ecosystems.base.project import CheckedProject
 from ob1bot.fix.guards.code.units import declared_modules, inline_form, inline_tests
@@ -33,8 +33,7 @@ class CheckSetup:
     @cached_property
     def programs(self) -> set[str]:
         """Files that a check's command, or a hook that it runs, executes."""
-        hooks = (hook for find in ALL.guards.hook_commands for hook in find(self._project))
-        run = [*self._steps, *(step for hook in hooks for step in steps(hook, ".", self.files))]
+        run = [*self._steps, *(step for hook in self._hooks for step in steps(hook, ".", self.files))]
         return {path for path, part in run if not part}
 
     @cached_property
@@ -47,8 +46,7 @@ class CheckSetup:
             if _CHECK_SCRIPT.search(path)
             or re.search(r"(?m)^\s*assert\b|\A#!.*sh\b", text_of(self.files, path))
         }
-        named = _NAMED_SETTINGS.findall(self._commands)
-        settings = {posixpath.normpath(f"{check.cwd}/{name}") for check in self.checks for name in named}
+        settings = self._resolved(_NAMED_SETTINGS.findall("\n".join([self._commands, *self._hooks])))
         settings |= {
             path
             for runner, names in ALL.guards.task_files.items()
@@ -68,7 +66,7 @@ class CheckSetup:
 
     def is_test(self, path: str) -> bool:
         seen_from = {path, *(path.removeprefix(f"{check.cwd}/") for check in self.checks)}
-        if any(map(is_test_file, seen_from)) or not seen_from.isdisjoint(self._expected):
+        if any(map(is_test_file, seen_from)) or path in self._expected:
             return True
         return any(is_test(path) for is_test in self._configured_tests)
 
@@ -114,13 +112,22 @@ class CheckSetup:
 
     @cached_property
     def _commands(self) -> str:
-        return "\n".join([*(check.command for check in self.checks), *self._steps.values()])
+        return unquoted("\n".join([*(check.command for check in self.checks), *self._steps.values()]))
+
+    @cached_property
+    def _hooks(self) -> list[str]:
+        return [unquoted(hook) for find in ALL.guards.hook_commands for hook in find(self._project)]
+
+    def _resolved(self, names: Iterable[str]) -> set[str]:
+        """The paths that these words of a command may stand for."""
+        folders = {folder for check in self.checks for folder in folders_reached(self._commands, check.cwd)}
+        return {posixpath.normpath(f"{folder}/{name}") for name in names for folder in folders}
 
     @cached_property
     def _expected(self) -> set[str]:
         """Files that a command compares its output with."""
         words = " ".join(re.findall(r"\b(?:diff|cmp) [^\n;&|]*", self._commands)).split()
-        return {posixpath.normpath(word) for word in words if re.search("expect|golden", word)}
+        return self._resolved(word for word in words if "expect" in word or "golden" in word)
 
     @cached_property
     def _project(self) -> CheckedProject:

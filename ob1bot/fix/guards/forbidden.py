@@ -1,5 +1,6 @@
 """Rules about where a patch writes, and about files that change the checks just by being there."""
 
+import contextlib
 import re
 from posixpath import basename
 
@@ -9,7 +10,7 @@ from ob1bot.ecosystems import ALL
 from ob1bot.fix.guards.changes import CODE_ENDINGS, text, verb
 from ob1bot.fix.guards.check_setup import CheckSetup
 from ob1bot.fix.guards.paths import FileRole, is_auto_loaded, role_of
-from ob1bot.git.patch import LINK_MODE, FileChange, Patch
+from ob1bot.git.patch import LINK_MODE, FileChange, FileState, Patch
 
 _MAX_LINK_HOPS = 40
 
@@ -68,8 +69,7 @@ def hides_source_from_linters(change: FileChange, setup: CheckSetup) -> str | No
     folder, _, name = change.path.rpartition("/")
     if name not in (".gitignore", ".ignore"):
         return None
-    old = GitIgnoreSpec.from_lines(text(change.before).split("\n"))
-    new = GitIgnoreSpec.from_lines(text(change.after).split("\n"))
+    old, new = _ignore_rules(change.before), _ignore_rules(change.after)
     prefix = f"{folder}/" if folder else ""
     for path in sorted(setup.paths):
         inner = path.removeprefix(prefix)
@@ -77,6 +77,15 @@ def hides_source_from_linters(change: FileChange, setup: CheckSetup) -> str | No
         if is_source and new.match_file(inner) and not old.match_file(inner):
             return f"{verb(change)} {change.path}, which hides {path} from the linters"
     return None
+
+
+def _ignore_rules(state: FileState | None) -> GitIgnoreSpec:
+    rules = GitIgnoreSpec.from_lines([])
+    for line in text(state).split("\n"):
+        # git passes over a line that is no pattern.
+        with contextlib.suppress(ValueError, re.error):
+            rules += GitIgnoreSpec.from_lines([line])
+    return rules
 
 
 def adds_auto_loaded_file(change: FileChange) -> str | None:

@@ -76,3 +76,4 @@ def test_each_ecosystem_orders_its_own_versions(repo, path, older, newer):
 
 def test_a_broken_file_is_no_reason(repo):
     assert reason(repo, "uv.lock", "package = 3", FORMATS["uv.lock"], "[") is None
+    assert reason(repo, "uv.lock", "", FORMATS["uv.lock"], FORMATS["uv.lock"].replace('"V"', "3")) is None

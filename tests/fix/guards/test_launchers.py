@@ -66,6 +66,7 @@ def test_the_variables_of_a_makefile(protects, old, protected):
         ({"web/spec/calcSpec.js": "expect(1)"}, "npx jasmine", "web"),
         ({"App.Tests/Calc.cs": "Assert.Equal(1, F())"}, "dotnet test", "."),
         ({"expected.txt": "1"}, "python app.py | diff - expected.txt", "."),
+        ({"testing/a.txt": "1", "pytest.toml": "[pytest]\n  testpaths = ['testing']"}, "pytest", "."),
         ({"calc_spec.py": "def test_it():\n    assert 1\n"}, "pytest", "."),
     ],
 )
@@ -90,3 +91,35 @@ def test_a_task_may_mark_its_own_tests_only(protects):
     for mark, skips in (("django_db", False), ("skip", True)):
         added = f"import pytest\n\npytestmark = pytest.mark.{mark}\n"
         assert protects({}, "pytest", "tests/test_new.py", "", added, may_add_tests=True) == skips
+
+
+@pytest.mark.parametrize(
+    ("command", "path"),
+    [
+        ('lint --config "rules.json"', "rules.json"),
+        ("cd web && lint --config rules.json", "web/rules.json"),
+        ("cd 'web' && python check.py", "web/check.py"),
+        ('make "style"', "web/check.py"),
+        ('python app.py | diff - "expected.txt"', "expected.txt"),
+        ("cd web && python app.py | diff - expected.txt", "web/expected.txt"),
+    ],
+)
+def test_a_file_that_a_command_names_in_quotes_or_from_another_folder(protects, command, path):
+    files = {path: "run(1)", "Makefile": "all:\n\ttrue\nstyle:\n\tpython web/check.py\n"}
+    assert protects(files, command, path, "1", "2")
+
+
+@pytest.mark.parametrize(
+    ("hook", "protected"),
+    [
+        ("entry: python check.py", True),
+        ('entry: "python check.py"', True),
+        ("entry: >-\n      python\n      check.py", True),
+        ("entry: python\n    args: [check.py]", True),
+        ("args: [--config, check.py]", True),
+        ("entry: lint  # was entry: python check.py", False),
+    ],
+)
+def test_what_a_hook_runs_or_reads(protects, hook, protected):
+    files = {".pre-commit-config.yaml": f"repos:\n- repo: local\n  hooks:\n  - id: a\n    {hook}\n"}
+    assert protects(files | {"check.py": "run(1)"}, "pre-commit run -a", "check.py", "1", "2") == protected

@@ -29,6 +29,8 @@ def package(version, **scripts):
         ("Gemfile", "gem 'a'", "gem \"#{system('make')}\"", False),
         ("pom.xml", "<version>1</version>", "<version>2</version>", True),
         ("pom.xml", "", "<configuration><executable>make</executable></configuration>", False),
+        ("pom.xml", "", '<configuration combine.self="override"><run>make</run></configuration>', False),
+        ("pom.xml", "<a>1</a>", "<a>2<!-- <configuration> --></a>", True),
         ("requirements.txt", "a", "a<2", True),
     ],
 )

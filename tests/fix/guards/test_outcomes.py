@@ -288,6 +288,23 @@ def test_the_fixers_are_trusted_except_with_imports_that_only_look_unused(old, n
     assert kind_of_edit(FILES, PY, old, new, "ruff check", by_fixers=True) == kind
 
 
+@pytest.mark.parametrize(
+    ("helper", "kind"),
+    [
+        ("def shared(): ...", "tidy"),
+        ("@fixture(\n    autouse=True,\n)\ndef shared(): ...", "judged"),
+        ("@fixture(autouse=True)\n@timed\ndef shared(): ...", "judged"),
+        ("def shared(: ...", "judged"),
+        ("class shared(\n    Base,\n):\n    def test_it(self): ...", "rejected"),
+    ],
+)
+@pytest.mark.parametrize("by_fixers", [False, True])
+def test_an_import_that_only_the_runner_uses_is_known_in_any_layout(helper, kind, by_fixers):
+    line = "from tests.helper import shared\n"
+    files = {PY: f"{line}def test_a():\n    assert a\n", "tests/helper.py": helper}
+    assert kind_of_edit(files, PY, line, "# def shared\n", "pytest", by_fixers=by_fixers) == kind
+
+
 def test_a_renamed_test_is_followed():
     change = FileChange(
         PY, FileState(PYTHON.encode()), FileState(PYTHON.replace("t_total", "t_sum").encode())

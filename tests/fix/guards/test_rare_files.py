@@ -12,12 +12,16 @@ from ob1bot.fix.guards.shared_settings import changed_section
 from ob1bot.fix.guards.tampering import with_failing_exits
 from ob1bot.fix.guards.weakened_tests import why_weakened
 from ob1bot.git.patch import LINK_MODE, FileChange, FileState, Patch
-from tests.support.guarded import TextFiles
+from tests.support.guarded import TextFiles, kind_of_edit
 
 GRADLE = "version = '1'\ntest {\n  filter { include 'A' }\n  retries = 0\n}\njar { name = 'a' }\n"
 VITE = "export default { test: { coverage: { lines: 90 } }, base: '/a' }"
 CARGO = '[[bin]]\nname = "a"\n'
 SETUP = "setup(name='a', install_requires=['lib>=1.0'], entry_points={'scripts': []})"
+POM = """<?xml version="1.0" encoding="ISO-8859-1"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0"><name>S&oslash;k</name>
+<plugin><artifactId>maven-surefire-plugin</artifactId><version>2</version></plugin>
+<plugin><artifactId>maven-jar-plugin</artifactId></plugin></project>"""
 CLASS = "class TestA(Base):\n    @slow\n    def test_a(self):\n        assert a\n"
 SCRIPT = "it('a', () => {\n  check(a);\n});\nit('b', () => check(b));\n"
 
@@ -38,6 +42,10 @@ def edit(path, source, old, new):
         ("build.gradle.kts", GRADLE, "jar {", "test.enabled = false\njar {", "the test settings"),
         ("build.gradle", GRADLE, "name = 'a'", "name = 'b'", None),
         ("build.gradle", GRADLE, "  retries = 0", "\tretries=0", None),
+        ("pom.xml", POM, ">2<", ">3<", "`plugin`"),
+        ("pom.xml", POM, "<name>", "<skipTests >true</skipTests><name>", "`skipTests`"),
+        ("pom.xml", POM, "jar", "war", None),
+        ("pom.xml", POM, "<version>", "<!-- <skipTests> -->\n<version>", None),
         ("vite.config.ts", VITE, "90", "0", "the test settings"),
         ("vite.config.ts", VITE, "/a", "/b", None),
         ("Cargo.toml", CARGO, '"a"', '"a"\ntest = false', "`bin.test`"),
@@ -59,6 +67,8 @@ def test_only_the_part_that_configures_checks_is_protected(path, source, old, ne
         ("pyproject.toml", "[tool.mypy\nstrict = true", "", False),
         ("pyproject.toml", "[tool.mypy\na = true", "[tool.mypy]\na = true\nignore_errors = true", False),
         ("pyproject.toml", "<<<<<<< HEAD\na = 1\n=======\nb = 1\n>>>>>>> topic", "a = 1\nb = 1", True),
+        ("pom.xml", POM.replace("</name>", ""), POM, True),
+        ("pom.xml", POM.replace("</name>", ""), POM.replace(">2<", ">3<"), False),
         ("setup.cfg", "[flake8\nignore = E1", "[flake8]\nignore = E1", True),
         ("package.json", '{"scripts": {"test": "jest",}}', '{"scripts": {"test": "jest"}}', True),
     ],
@@ -77,6 +87,26 @@ def test_repairing_a_manifest_may_change_dependencies_and_is_no_new_pin():
 @pytest.mark.parametrize(("new", "pins"), [("'lib>=0.9'", ["setup.py"]), ("'lib>=1.0', 'more>=2'", [])])
 def test_a_pin_in_setup_py_is_told_from_a_new_dependency(new, pins):
     assert changed_pins(Patch("", (edit("setup.py", SETUP, "'lib>=1.0'", new),))) == pins
+
+
+@pytest.mark.parametrize(
+    ("source", "is_dependency"),
+    [
+        ("[options]\ninstall_requires =\n    a\n\n# why\n    lib\n", True),
+        ("[options]\ninstall_requires: lib\n", True),
+        ("[options.extras_require]\nall = lib\n", True),
+        ("[metadata]\nname = lib\n", False),
+    ],
+)
+def test_the_dependencies_in_setup_cfg_are_known_in_any_layout(source, is_dependency):
+    assert changes_dependencies(edit("setup.cfg", source, "lib", "other")) is is_dependency
+
+
+@pytest.mark.parametrize("odd", ["!", "a\\", "[z-a]"])
+def test_a_line_that_git_passes_over_in_an_ignore_file_is_passed_over(odd):
+    files = {".gitignore": f"{odd}\ndist\n", "shop.py": ""}
+    assert kind_of_edit(files, ".gitignore", "dist", "build", "ruff check") == "tidy"
+    assert kind_of_edit(files, ".gitignore", "dist", "shop.py", "ruff check") == "rejected"
 
 
 def test_a_hash_is_not_taken_for_a_version():

@@ -10,7 +10,7 @@ from posixpath import basename
 
 import yaml
 
-from ob1bot.checks.syntax import PARSE_ERRORS, parse_python
+from ob1bot.checks.syntax import PARSE_ERRORS, Definition, parse_python
 from ob1bot.core.compat import tomllib
 from ob1bot.ecosystems.node import SCRIPT_ENDINGS
 from ob1bot.fix.guards.changes import text
@@ -18,6 +18,7 @@ from ob1bot.fix.guards.code import normalize_python, normalize_tokens
 from ob1bot.fix.guards.code.imports import (
     ALL_NAMES,
     FOR_EFFECT,
+    Import,
     Imports,
     ProjectModules,
     PythonImports,
@@ -32,7 +33,6 @@ from ob1bot.git.patch import EXECUTABLE_MODE, FILE_MODE, FileChange, FileState
 # A longer file is not taken apart, so a change to it needs judgement.
 _MAX_BYTES = 1 << 20
 _SHELL_WORD = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s"'\\;&|<>])+|[;&|<>]+|\S""", re.S)
-_IMPORT = re.compile(r"\bimport *(?:\([^)]*\)|(?:.*\\\n)*.*)")
 _STANDARD_MODULES = ("std", "core", "java", "org/junit")
 _RUNNERS_NAME = re.compile(r"expect|assert|it|test|describe")
 
@@ -100,15 +100,20 @@ def lost_imports(change: FileChange, modules: ProjectModules) -> tuple[set[str],
     """The tests and the fixtures that a Python file no longer imports. A linter takes them for unused."""
     if not (change.before and change.after and change.path.endswith(".py")):
         return set(), set()
-    if set(_IMPORT.findall(text(change.before))) <= set(_IMPORT.findall(text(change.after))):
-        return set(), set()
     try:
-        old = PythonImports(change.path, normalize_python.normalized(parse_python(change.before.content)))
-        new = PythonImports(change.path, parse_python(change.after.content))
+        old_tree, new_tree = parse_python(change.before.content), parse_python(change.after.content)
+        if _import_statements(old_tree) <= _import_statements(new_tree):
+            return set(), set()
+        old = PythonImports(change.path, normalize_python.normalized(old_tree))
+        new = PythonImports(change.path, new_tree)
     except PARSE_ERRORS:
         return set(), set()
-    kept = new.origins.keys() | set(re.findall(r"(?:def|class) (\w+)", change.after.text))
+    kept = new.origins.keys() | {node.name for node in ast.walk(new_tree) if isinstance(node, Definition)}
     return old.tests(modules) - kept, old.fixtures(modules) - kept
+
+
+def _import_statements(tree: ast.Module) -> set[str]:
+    return {ast.dump(node) for node in ast.walk(tree) if isinstance(node, Import)}
 
 
 def is_shell(path: str, state: FileState | None) -> bool:

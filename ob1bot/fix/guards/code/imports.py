@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from posixpath import basename, dirname, join, normpath, splitext
 
-from ob1bot.checks.syntax import Definition, Function, walk_outside
+from ob1bot.checks.syntax import PARSE_ERRORS, Definition, Function, parse_python, walk_outside
 from ob1bot.ecosystems import ALL, one_of
 from ob1bot.ecosystems.node import SCRIPT_ENDINGS
 from ob1bot.fix.guards.check_setup import CheckSetup
@@ -63,17 +63,26 @@ class ProjectModules:
                 return False
         return True
 
-    def test_source(self, origin: ImportSource) -> str:
-        """The text of the module, if it is one of the project's tests or their helpers."""
-        paths = filter(self.setup.is_test, sorted(self._files(origin.module)))
-        return "\n".join(text_of(self.setup.files, path) for path in paths)
+    def test_files(self, origin: ImportSource) -> list[str]:
+        """The module's files, if it is one of the project's tests or their helpers."""
+        return [path for path in self._files(origin.module) if self.setup.is_test(path)]
+
+    def definitions_in_tests(self, origin: ImportSource) -> list[Definition] | None:
+        """What such a module defines under the imported name. None if it does not parse."""
+        sources = (self.setup.files.read(path) for path in self.test_files(origin) if path.endswith(".py"))
+        try:
+            statements = [each for source in sources for each in parse_python(source or b"").body]
+        except PARSE_ERRORS:
+            return None
+        nodes = walk_outside(statements, Definition)
+        return [node for node in nodes if isinstance(node, Definition) and node.name == origin.item]
 
     def _has_moved(self, before: ImportSource, after: ImportSource) -> bool:
         if (before.item or basename(before.module)) != (after.item or basename(after.module)):
             return False
         if self._provides(after):
             # A test's helper must not come to stand in for the project's own code.
-            moves_into_tests = self.test_source(after) and not self.test_source(before)
+            moves_into_tests = self.test_files(after) and not self.test_files(before)
             return not self._provides(before) and not moves_into_tests
         if self._files(before.module) or self._files(after.module):
             return False
@@ -135,7 +144,7 @@ class PythonImports:
         """`source` is the new module's text."""
         old = dict(self.origins)
         added = {name: origin for name, origin in new.origins.items() if name not in old}
-        if new.stars - self.stars or any(modules.test_source(star) for star in self.stars - new.stars):
+        if new.stars - self.stars or any(modules.test_files(star) for star in self.stars - new.stars):
             return False
         for name, origin in added.items():
             if len(re.findall(rf"\b{name}\b", source)) < 2 and origin.module != "__future__":
@@ -153,28 +162,29 @@ class PythonImports:
 
     def tests(self, modules: ProjectModules) -> set[str]:
         """Imported tests, which the runner finds although no code names them."""
-        found = set()
-        for name, origin in self.origins.items():
-            if origin.item and name not in self.used:
-                function = rf"^(async )?def (?=test){origin.item}\b"
-                group = rf"^class {origin.item}\b.*(\n([ \t].*)?)*?\n[ \t]+(async )?def test"
-                if re.search(f"{function}|{group}", modules.test_source(origin), re.MULTILINE):
-                    found.add(name)
-        return found
+        return {
+            name
+            for name, origin in self._unused_items().items()
+            if any(map(_holds_test, modules.definitions_in_tests(origin) or ()))
+        }
 
     def fixtures(self, modules: ProjectModules) -> set[str]:
         """Imported fixtures and hooks, of which the same holds."""
+        marker = "fixture" if self._path.endswith(ALL.files.test_setup_names) else "autouse"
         found = set()
-        for name, origin in self.origins.items():
-            if not origin.item or name in self.used or origin.module.split("/")[0] in sys.stdlib_module_names:
+        for name, origin in self._unused_items().items():
+            if origin.module.split("/")[0] in sys.stdlib_module_names:
                 continue
-            marker = "fixture" if self._path.endswith(ALL.files.test_setup_names) else "autouse"
-            is_automatic = re.search(
-                rf"{marker}.*\n(async )?def {origin.item}\b", modules.test_source(origin)
-            )
-            if is_automatic or name in self._requested or _HOOK.match(name):
+            definitions = modules.definitions_in_tests(origin)
+            may_be_automatic = definitions is None or any(_is_marked(each, marker) for each in definitions)
+            if may_be_automatic or name in self._requested or _HOOK.match(name):
                 found.add(name)
         return found
+
+    def _unused_items(self) -> Imports:
+        return {
+            name: origin for name, origin in self.origins.items() if origin.item and name not in self.used
+        }
 
     def _take_from(self, node: ast.AST, may_be_tested: bool) -> None:
         """`may_be_tested` holds where an import that nothing uses may be the very thing that is tested."""
@@ -210,6 +220,16 @@ class PythonImports:
                 if statement.level:
                     module = normpath(join(dirname(self._path), *[".."] * (statement.level - 1), module))
                 yield alias.asname or alias.name, ImportSource(module, alias.name)
+
+
+def _holds_test(definition: Definition) -> bool:
+    members = definition.body if isinstance(definition, ast.ClassDef) else [definition]
+    nodes = walk_outside(members, Function)
+    return any(isinstance(node, Function) and node.name.startswith("test") for node in nodes)
+
+
+def _is_marked(definition: Definition, marker: str) -> bool:
+    return any(marker in ast.unparse(decorator) for decorator in definition.decorator_list)
 
 
 def _defined(tree: ast.Module) -> set[str]:
