@@ -8,10 +8,10 @@ from ob1bot.checks.excerpt import without_library_frames
 from ob1bot.checks.logs.findings import LintFinding
 from ob1bot.fix.candidate import Candidate
 from ob1bot.fix.history import History, remember
-from ob1bot.fix.outcome import commit_subject
 from ob1bot.fix.reproduce.baseline import Failed
 from ob1bot.fix.result import FixResult, LeftOut
 from ob1bot.fix.source import named_code, symbol_tool
+from ob1bot.fix.subject import commit_subject
 from ob1bot.git.files import FolderFiles
 from ob1bot.git.patch import FileChange, Patch
 from ob1bot.render.fix import fix_markdown, fix_text
