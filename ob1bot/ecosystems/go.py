@@ -170,6 +170,7 @@ ECOSYSTEM = facts.Ecosystem(
         test_file_endings=("go",),
         library_frames=(r"/pkg/mod/|/go[\w.-]*/src/(?:runtime|testing|reflect)/",),
         unformatted=(r"(?P<path>[\w./@-]{1,300}\.go)$",),
+        finding_prefixes=("vet: ",),
         check_steps=(r"\b(?:tidy|vet)\b",),
         errors=(r"\w+_test\.go:\d+: ",),
         stale_lock=(r"missing go\.sum",),

@@ -143,7 +143,10 @@ ECOSYSTEM = facts.Ecosystem(
             r"(?:\[ERROR\] )?(?!Tests run)([\w.$]\S*+)(?: --)? +Time elapsed.*<<< (?:FAILURE|ERROR)!",
         ),
         library_frames=(r"\bat (?:java\.base/|java\.|jdk\.|org\.junit\.|org\.gradle\.)",),
+        finding_prefixes=(r"\[ERROR\] ", "e: "),  # Maven, Kotlin
+        finding_places=(r":\[\d+,\d+\] ",),
         check_steps=(r"\b(?:mvnw?|gradlew?)\b",),
+        defects=("NullPointerException|ComparisonFailure|format violations",),
         errors=("Execution failed",),
         boilerplate=(r"Re-run Maven|\[Help 1\]",),
         offline=("in offline mode and the artifact|available for offline mode",),

@@ -41,6 +41,17 @@ case "$name $* " in
     ;;
 esac
 """
+_RUSTUP = """\
+#!/bin/sh
+# Where a toolchain cannot be had, the job goes on with the one that is here, and that is reported.
+real=$(PATH=$(echo "$PATH" | sed "s|${0%/*}:||g") command -v rustup) || real=false
+case $1 in
+toolchain | install | update | default | override | component | target | self | set)
+    "$real" "$@" || echo "rustup $*" >>"${OB1_SKIPPED:-/dev/null}"
+    ;;
+*) exec "$real" "$@" ;;
+esac
+"""
 
 
 def _detect_linters(tree: ProjectTree) -> list[str]:
@@ -261,6 +272,7 @@ ECOSYSTEM = facts.Ecosystem(
         unformatted=(r"Diff in {path}(?::\d+| at line \d+):$",),
         rule_links=(r"rust-clippy/\S+#(\w+)",),
         check_steps=("clippy",),
+        defects=("^(?:error: (?:could not compile|aborting due)|Diff in )",),
         unresolvable=("failed to select a version",),
         offline=(r"you're using offline mode|but --offline was specified|in the offline mode \(--offline",),
         missing_programs=(
@@ -305,6 +317,7 @@ ECOSYSTEM = facts.Ecosystem(
         no_cache_inputs={"actions-rust-lang/setup-rust-toolchain": {"cache": "false"}},
         variables={"RUSTUP_HOME": "{home}/.rustup"},
         program_folders=(".cargo/bin",),
+        replacements={"rustup": _RUSTUP},
         prepare_home=(_link_toolchains,),
     ),
 )

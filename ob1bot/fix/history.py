@@ -26,7 +26,7 @@ _MAX_FIXES = 3
 # A commit with more files did other things too.
 _MAX_FILES = 10
 _FIX_CHARS = 3000
-# A plain word, such as mypy's rule `index`, is in many messages by chance.
+# A plain word, such as a rule that is called `index`, is in many messages by chance.
 _DISTINCTIVE = re.compile(r"\w[-_/ \d]\w|[a-z][A-Z]|[A-Z]\d")
 
 

@@ -13,10 +13,12 @@ from ob1bot.checks.probes import ENTER_SCRIPT, SHIM_SCRIPT
 from ob1bot.ecosystems import ALL
 from tests.support.tools import need
 
+SCRIPTS = {"enter": ENTER_SCRIPT, "shim": SHIM_SCRIPT, **ALL.ci.replacements, **ALL.ci.fallbacks}
 
-@pytest.mark.parametrize("script", [ENTER_SCRIPT, SHIM_SCRIPT], ids=["enter", "shim"])
-def test_the_joined_shell_code_passes_shellcheck(script):
-    checked = subprocess.run([need("shellcheck"), "-"], input=script, capture_output=True, text=True)
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_their_shell_code_passes_shellcheck(name):
+    checked = subprocess.run([need("shellcheck"), "-"], input=SCRIPTS[name], capture_output=True, text=True)
     assert checked.returncode == 0, checked.stdout
 
 
@@ -37,7 +39,7 @@ TOOLS = re.compile(
 )
 
 
-@pytest.mark.parametrize("package", ["checks", "fix", "workspace"])
+@pytest.mark.parametrize("package", ["checks", "ci", "fix", "workspace"])
 def test_the_code_that_asks_them_names_no_tool(package):
     for file in Path(ob1bot.__file__).with_name(package).rglob("*.py"):
         tree = ast.parse(file.read_text(encoding="utf-8"))

@@ -14,21 +14,21 @@ from ob1bot.ecosystems import ALL, one_of
 FORMAT = "format"
 _PATH = r"(?P<path>(?:[A-Za-z]:)?[^\s:\"'<>|*=][^:\"'<>|*=]{0,300}?\.[A-Za-z]\w{0,9})"
 _LEVEL = r"(?:fatal )?(?:error|warning)"
+_PREFIX = "|".join(("Error: ", "Warning: ", *ALL.logs.finding_prefixes))
 _AT_A_PLACE = [
-    re.compile(rf"(?:\[ERROR\] |Error: |Warning: |vet: |e: )?{_PATH}{place}(?P<message>\S.*)")
+    re.compile(rf"(?:{_PREFIX})?{_PATH}(?:{place})(?P<message>\S.*)")
     for place in (
-        rf":(?:cell \d+:)?\d+(?::\d+)*(?::| -) {_LEVEL}:? ?",  # mypy, pyright, tsc, gcc
-        r":(?:cell \d+:)?\d+:\d+:? (?!note\b|in |- )",  # ruff, flake8, pylint, go vet, Biome
-        r":\d+:? (?=[A-Z]+\d+\b|\[\w+\] |\w+ ==> )",  # flake8, markdownlint, codespell
-        rf"\(\d+(?:,\d+)?\) ?: {_LEVEL}:? ",  # tsc
-        r": line \d+, col \d+, \w+ - ",  # ESLint's compact format
-        r":\[\d+,\d+\] ",  # Maven
+        rf":(?:cell \d+:)?\d+(?::\d+)*(?::| -) {_LEVEL}:? ?",  # a.py:1: error: ...
+        r":(?:cell \d+:)?\d+:\d+:? (?!note\b|in |- )",  # a.py:1:8: ...
+        r":\d+:? (?=[A-Z]+\d+\b|\[\w+\] |\w+ ==> )",  # a.py:1: F401 ...
+        rf"\(\d+(?:,\d+)?\) ?: {_LEVEL}:? ",  # a.ts(1,8): error ...
+        *ALL.logs.finding_places,
     )
 ]
-# ESLint, stylelint and ruff's grouped format name the file once, above its findings.
+# Some formats name the file once, above its findings.
 _FILE_HEADING = re.compile(rf"{_PATH}:?$")
 _BELOW_A_FILE = re.compile(rf"\d+:\d+ +(?:(?:{_LEVEL}|✖|⚠) +|(?=[A-Z]+\d|[a-z-]+: ))(?P<message>\S.*)")
-# rustc, ruff and ty put the place below the message.
+# Others put the place below the message.
 _ARROW = re.compile(rf"--> {_PATH}:(?:cell \d+:)?\d+:\d+$")
 _LINT_NAME = one_of(*ALL.logs.rule_links)
 _ANNOTATION = re.compile(r"::(?:error|warning) (?P<properties>.*?)::(?P<message>.*)")
@@ -43,10 +43,10 @@ _RULES = [
     re.compile(pattern)
     for pattern in (
         r"^(?:\w*\[)?([A-Z]{1,6}\d{1,5})\b",  # F401, TS2322, error[E0308]
-        r"^(?:\w+)?\[([\w-]+)\]",  # ty
+        r"^(?:\w+)?\[([\w-]+)\]",  # error[unresolved-import]
         *ALL.logs.lint_rules,
-        r"(?:  | \[(?:Error|Warning)/)\[?([a-z@][\w@/-]+)\]?$",  # mypy, ESLint
-        r" [(\[]([a-z@-][\w@/=-]+)[)\]]$",  # golangci-lint, pyright, gcc
+        r"  \[?([a-z@][\w@/-]+)\]?$",  # Last, after a gap.
+        r" [(\[]([a-z@-][\w@/=-]+)[)\]]$",  # Last, in brackets.
     )
 ]
 
@@ -137,4 +137,4 @@ def _above_arrow(path: str, lines: list[str], place: int) -> Iterator[LintFindin
 
 def _finding(path: str, message: str) -> LintFinding:
     rule = next((found[1] for pattern in _RULES if (found := pattern.search(message))), "")
-    return LintFinding(path, FORMAT if rule == "unformatted" else rule, message)
+    return LintFinding(path, FORMAT if rule in ALL.logs.format_rules else rule, message)

@@ -58,12 +58,14 @@ _CAUSES = {
     r"|new connection: \[errno 13\]|" + "|".join(ALL.logs.network_errors),
 }
 _PATTERNS = {cause: re.compile(pattern) for cause, pattern in _CAUSES.items()}
+# Rules out most lines quickly. Whatever a cause matches, this must match too.
 _HINT = re.compile(
     r"connect|time|resol|host|space|enospc|quota|kill|137|memory|runner|server|system fail|agent|channel"
     r"|remoting|container|pull|prepar|access|credent|required|user|publickey|auth|service|addrinfo|eai_"
     r"|enotf|econn|network|socket|refused|reach|retries|many|gateway|limit|50[0234]|429|remote end|eof"
     r"|mismatch|incompl|ssl_|40[13]|denied|fetch|download|ownership|id_map|too large|certificate"
-    r"|offline|goproxy|enotcached|unreach|nodename|sending request|transfer|rpc failed"
+    r"|unreach|nodename|lookup|sending request|rpc failed|"
+    + "|".join((*ALL.logs.offline, *ALL.logs.network_errors))
 )
 _RETRY = re.compile(r"retrying|will retry|trying again|retry in|tries remaining|retries left|waiting for")
 # A task runner may go on to its other environments after one could not be installed.
@@ -131,7 +133,7 @@ def find_outage(lines: list[str], severities: list[Severity], tests: dict[int, s
         return fatal[0] if fatal else _behind_every_test(lines, outages, tests)
     given_up = [place for place, line in enumerate(lines) if _INSTALL_FAILED.search(line[:400])]
     late = late or [one for place in given_up[:_MOST_INSTALLS] for one in _near(place, lines, outages)]
-    # Go reports a failed download at the line that imports the module.
+    # A compiler may report a failed download at the line that imports the module.
     explained = {outage.place for outage in outages if outage.is_concrete}
     defects = [
         place

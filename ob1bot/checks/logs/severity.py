@@ -46,14 +46,12 @@ _OPENS_DEFECT = re.compile(
       | (?:E\ +|[\w.]+\.|Uncaught\ )?
             (?:Assertion\w*|Syntax|Indentation|Name|Type|Attribute|Import|ModuleNotFound|Reference|Key|Index
               |ZeroDivision|UnboundLocal|NoMethod)Error\b
-      | E\ +assert\  | \[FAILED\]\  | assertion\ .*failed | expect\(.*\)\.\w+
-      | error:\ (?:could\ not\ compile|aborting\ due) | CONFLICT\ \( | [Ww]ould\ reformat | Diff\ in\ """,
+      | E\ +assert\  | \[FAILED\]\  | assertion\ .*failed | expect\(.*\)\.\w+ | CONFLICT\ \(""",
     re.VERBOSE,
 )
-_DEFECT = re.compile(
-    r"NullPointerException|ComparisonFailure|undefined reference to|Code style issues|format violations"
-    r"|files were modified by this hook|Imports are incorrectly sorted"
-    r"|n(?:ot|'t) (?:properly |correctly )?formatted"
+_DEFECT = one_of(
+    "undefined reference to|Code style issues|n(?:ot|'t) (?:properly |correctly )?formatted",
+    *ALL.logs.defects,
 )
 _TOTAL = re.compile(
     r"""(?<![\w.])[1-9]\d*\ (?:of\ \d+\ )?(?:tests?\ |examples?\ |specs?\ |files?\ )?

@@ -5,6 +5,7 @@ import re
 import shlex
 
 from ob1bot.ci.job import CiFileError, Container, Job, Places, Step
+from ob1bot.ci.read.actions import name_of
 from ob1bot.core.result import Value
 from ob1bot.ecosystems import ALL
 
@@ -12,8 +13,6 @@ _PACKAGE_MANAGERS = ("apt-get", "apt", "apk", "dnf", "microdnf", "yum", "zypper"
 _VERBS = frozenset({"update", "install", "add", "build-dep"})
 _PREFIX = re.compile(r"^\s*(?:(?:sudo|env|then|time|-[A-Za-z]+|\w+=\S*)\s+)*")
 _REDIRECTION = re.compile(r"\s[\d&]?>>?\s*\S+")
-# Inputs that save a cache, or that install the project's dependencies outside the sandbox.
-_DROPPED_INPUT = re.compile(r"cache|^run[-_]install$|^pip-install$|^activate-environment$", re.IGNORECASE)
 # The ready GitHub workflow has a place for each service.
 MAX_SERVICES = 5
 _PORTS = {
@@ -68,13 +67,17 @@ def toolchain_actions(job: Job) -> list[Action]:
 
 
 def _without_cache(step: Step) -> Action:
-    name, _, version = step.uses.lower().partition("@")
+    uses = step.uses.lower()
     # A secret reads as empty, and would displace the input's default.
-    inputs = {key: value for key, value in step.inputs.items() if value and not _DROPPED_INPUT.search(key)}
-    # Before its fifth version, setup-node had neither a cache of its own accord nor this input.
-    if not (name == "actions/setup-node" and re.fullmatch(r"v[1-4](\..*)?", version)):
-        inputs |= ALL.ci.no_cache_inputs.get(name, {})
+    inputs = {key: value for key, value in step.inputs.items() if value and not _is_dropped(key.lower())}
+    if not any(re.fullmatch(pattern, uses) for pattern in ALL.ci.before_caches):
+        inputs |= ALL.ci.no_cache_inputs.get(name_of(uses), {})
     return Action(uses=step.uses, inputs=inputs)
+
+
+def _is_dropped(key: str) -> bool:
+    """An input that saves a cache, or that installs the project's dependencies outside the sandbox."""
+    return "cache" in key or key in ALL.ci.installing_inputs
 
 
 def package_commands(job: Job) -> list[list[str]]:

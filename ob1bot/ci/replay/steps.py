@@ -16,7 +16,7 @@ from ob1bot.ci.replay.runner import Runner
 from ob1bot.config.settings import Settings
 from ob1bot.core.progress import Progress
 from ob1bot.core.redact import redact
-from ob1bot.ecosystems import is_dependency_file
+from ob1bot.ecosystems import ALL, is_dependency_file
 from ob1bot.sandbox.process import Ran, in_thread
 from ob1bot.workspace.jobs.copies import JobProject
 from ob1bot.workspace.jobs.recorder import Recorded
@@ -52,12 +52,11 @@ async def replay(
     recorder = await project.recorder(
         tags=job.checkout.tags or "git fetch" in scripts, shallow="--unshallow" in scripts
     )
-    await in_thread(machine.set_up, recorder.layout.home, project.root, failed.packages)
-    if job.container:
-        machine.add_image_tools(recorder.layout.home)
+    home = recorder.layout.home
+    await in_thread(machine.set_up, home, project.root, failed.packages, has_image=bool(job.container))
     runner = Runner(recorder, job.forge, settings.env, pinned=bool(failed.packages))
     replaying = _Replay(runner, job, failed, settings, progress, guard)
-    await replaying.set_up_machine(offer_pythons="uv " in scripts or " uv" in scripts)
+    await replaying.set_up_machine(scripts)
     for step in job.steps(runner.places):
         await replaying.run_step(step)
         if replaying.result.why_not or (guard and replaying.result.gap):
@@ -99,11 +98,10 @@ class _Replay:
         self._target: int | None = None
         self._own_setup = list(settings.setup)
 
-    async def set_up_machine(self, *, offer_pythons: bool) -> None:
+    async def set_up_machine(self, scripts: str) -> None:
         job = self.result.job
         await toolchains.provide_system_python(self._runner)
-        if offer_pythons:
-            toolchains.offer_pythons(self._runner)
+        toolchains.offer_versions(self._runner, scripts)
         if job.container:
             step = Step(f"image {job.container.image}", toolchain=toolchains.of_image(job.container))
             await self._provide(step)
@@ -140,8 +138,8 @@ class _Replay:
     async def _replaced_by_settings(self, step: Step, is_asked: bool) -> bool:
         """`setup` in the settings wins over the job's own."""
         if self._own_setup:
-            folders = (".venv/bin", "node_modules/.bin")
-            self._runner.path[:0] = [f"{self._runner.places.project}/{folder}" for folder in folders]
+            project = self._runner.places.project
+            self._runner.path[:0] = [f"{project}/{folder}" for folder in ALL.ci.setup_folders]
         while self._own_setup:
             command = self._own_setup.pop(0)
             own_step = Step(command, command, env=step.env, installs=True)

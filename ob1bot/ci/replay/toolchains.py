@@ -11,6 +11,7 @@ from ob1bot.ci.replay.machine import OWN
 from ob1bot.ci.replay.runner import Runner
 from ob1bot.ecosystems import ALL
 from ob1bot.ecosystems.base.facts import ChannelManager
+from ob1bot.ecosystems.python.ci import OWN_PYTHON
 from ob1bot.sandbox.toolchains import managers, search_path
 
 Version = tuple[int, ...]
@@ -24,8 +25,9 @@ def of_image(image: Container) -> Toolchain | None:
     """The toolchain that an official image is named for."""
     name, _, tag = image.image.partition("@")[0].rpartition("/")[2].partition(":")
     name = _IMAGES.get(name, name)
-    if name == "uv" and "python" in tag:
-        name, tag = "python", tag.partition("python")[2]
+    for language, runtime in _RUNTIMES.items():
+        if name in runtime.tagged_images and language in tag:
+            name, tag = language, tag.partition(language)[2]
     version = _NUMBERS.match(tag)
     return Toolchain(name, version[0] if version else "") if name in _RUNTIMES else None
 
@@ -35,11 +37,13 @@ async def provide_system_python(runner: Runner) -> None:
     await _own_python(runner, "python3", "system", "--with-installed")
 
 
-def offer_pythons(runner: Runner) -> None:
-    """uv would download a Python that it does not find on PATH."""
-    for prefix in _installed("python").values():
-        runner.recorder.let_read(prefix)
-        runner.path.append(str(prefix / "bin"))
+def offer_versions(runner: Runner, scripts: str) -> None:
+    """A program that chooses a language's version would download one that it does not find on PATH."""
+    for name, runtime in _RUNTIMES.items():
+        if any(f"{picker} " in scripts or f" {picker}" in scripts for picker in runtime.version_pickers):
+            for prefix in _installed(name).values():
+                runner.recorder.let_read(prefix)
+                runner.path.append(str(prefix / "bin"))
 
 
 async def provide(runner: Runner, wanted: Toolchain, step: Step, logged: str = "") -> str | None:
@@ -90,7 +94,7 @@ async def _choose(runner: Runner, name: str, exact: Version, release: Version) -
 async def _activate(runner: Runner, name: str, version: Version, prefix: Path | None, step: Step) -> None:
     if name == "python":
         program = str(prefix / "bin/python3") if prefix else "python3"
-        own = await _own_python(runner, program, f"python-{_dotted(version)}", "--new-pip")
+        own = await _own_python(runner, program, f"python-{_dotted(version)}", "--upgrade")
         runner.path.insert(0, str(own / "bin"))
         step.outputs = {"python-path": str(own / "bin/python"), "python-version": _dotted(version)}
         step.exported = {"pythonLocation": str(own)}
@@ -106,7 +110,7 @@ async def _activate(runner: Runner, name: str, version: Version, prefix: Path | 
 
 async def _own_python(runner: Runner, program: str, name: str, option: str) -> Path:
     prefix = runner.home / OWN / name
-    script = shlex.join([program, str(runner.home / OWN / "own_python.py"), str(prefix), option])
+    script = shlex.join([program, str(runner.home / OWN_PYTHON), str(prefix), option])
     await runner.run_own(f"[ -d {shlex.quote(str(prefix))} ] || {script}", _users_path())
     return prefix
 
@@ -164,7 +168,8 @@ async def _install(runner: Runner, name: str, version: Version) -> Path | None:
 
 
 def _users_path() -> dict[str, str]:
-    chosen = {name: value for name, value in os.environ.items() if name == "PYENV_VERSION"}
+    names = [name for runtime in _RUNTIMES.values() for name in runtime.version_variables]
+    chosen = {name: os.environ[name] for name in names if name in os.environ}
     return {"PATH": os.pathsep.join(map(str, search_path())), **chosen}
 
 

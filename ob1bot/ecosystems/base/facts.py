@@ -283,8 +283,12 @@ class LogFacts(NamedTuple):
 
     # The start of a formatter's line about a file. `{path}` stands for the file.
     unformatted: Patterns = ()
-    # The rule in a linter's message.
+    # What a tool prints before the file of a finding, and between the file and the message.
+    finding_prefixes: Patterns = ()
+    finding_places: Patterns = ()
+    # The rule in a linter's message, and the rules that only say that a file is not formatted.
     lint_rules: Patterns = ()
+    format_rules: Words = ()
     # The rule, where it stands in the lines below the message.
     rule_links: Patterns = ()
     # For hook runners: given all lines, each failed hook's name and output.
@@ -293,6 +297,8 @@ class LogFacts(NamedTuple):
     warning_prefixes: Patterns = ()
     # Words in the name or command of a CI step that checks the code.
     check_steps: Patterns = ()
+    # Words by which a line objects to the code. They count only beside a usual word of failure.
+    defects: Patterns = ()
     # The start of an error's line, and errors that come with every failure.
     errors: Patterns = ()
     boilerplate: Patterns = ()
@@ -401,6 +407,11 @@ class Runtime(NamedTuple):
     # Official images besides that of its own name, and its other names in tool caches.
     images: Words = ()
     other_names: Globs = ()
+    # Images of a tool, whose tags name this language and its version.
+    tagged_images: Words = ()
+    # Programs that choose among the versions on PATH, and the user's variables that choose one.
+    version_pickers: Words = ()
+    version_variables: Words = ()
     conda_package: str = ""
     # How many parts of a version must match.
     release_parts: int = 2
@@ -440,12 +451,23 @@ class CiFacts(NamedTuple):
     installed_by: Mapping[str, str] = {}
     # By a tool's name. Given that name too: the scripts that set it up. They may raise ValueError.
     setup_scripts: Mapping[str, Callable[[str, ActionUse], list[str]]] = {}
-    # The inputs that keep an action from saving a cache.
+    # The inputs that keep an action from saving a cache, and the `action@version`s that are older than those.
     no_cache_inputs: Mapping[str, Mapping[str, str]] = {}
+    before_caches: Patterns = ()
+    # Inputs that make an action install the project's dependencies.
+    installing_inputs: Words = ()
     # Variables of the job's machine. `{home}` stands for its home folder.
     variables: Mapping[str, str] = {}
-    # Folders in that home that are on PATH.
+    # Folders in that home that are on PATH, and those of the project that its own `setup` puts there.
     program_folders: Words = ()
+    setup_folders: Words = ()
+    # By a version manager's variable: its folder that must not be on PATH.
+    hidden_folders: Mapping[str, str] = {}
+    # Scripts by their name: those that stand before the real program, and those for a missing one.
+    replacements: Mapping[str, str] = {}
+    fallbacks: Mapping[str, str] = {}
+    # More of the latter, for a job that has an image.
+    image_fallbacks: Mapping[str, str] = {}
     # Each is given that home and the version managers' folders, before any step has run.
     prepare_home: tuple[Callable[[Path, Mapping[str, Path]], None], ...] = ()
 

@@ -52,6 +52,22 @@ if [ "$name" = node ]; then
     fi
 fi
 """
+_COREPACK = """\
+#!/bin/sh
+# corepack would put its commands beside Node, where a step cannot write. Not every build of Node has one.
+real=$(dirname "$(command -v node)")/corepack
+if [ ! -x "$real" ]; then
+    real=$HOME/.local/bin/corepack
+    [ -x "$real" ] || npm install --global 'corepack@*' >&2 || exit
+fi
+[ "$1" != enable ] || set -- "$@" --install-directory "$HOME/.local/bin"
+exec "$real" "$@"
+"""
+_YARN = """\
+#!/bin/sh
+# GitHub's runners and Node's images come with Yarn 1.
+npm install --global yarn@1 >&2 && exec "$HOME/.local/bin/yarn" "$@"
+"""
 
 
 def _detect_linters(tree: ProjectTree) -> list[str]:
@@ -338,7 +354,8 @@ ECOSYSTEM = facts.Ecosystem(
         test_file_endings=("[cm]?[jt]sx?",),
         library_frames=(r"node_modules/|\bnode:\w",),
         unformatted=(r"\[warn\] {path}$", "{path} format ━"),  # Prettier, Biome
-        lint_rules=(r"^(lint/[\w/]+)",),
+        finding_places=(r": line \d+, col \d+, \w+ - ",),  # ESLint's compact format
+        lint_rules=(r"^(lint/[\w/]+)", r" \[(?:Error|Warning)/([a-z@][\w@/-]+)\]$"),  # Biome, ESLint
         warning_prefixes=("npm ",),
         check_steps=(r"prettier|\btsc\b",),
         errors=(r"\W{0,3}npm (?:ERR!|error)", r"\[warn\] \S+$"),
@@ -423,6 +440,11 @@ ECOSYSTEM = facts.Ecosystem(
             "actions/setup-node": {"package-manager-cache": "false"},
             "oven-sh/setup-bun": {"no-cache": "true"},
         },
+        before_caches=(r"actions/setup-node@v[1-4](\..*)?",),
+        installing_inputs=("run_install",),
+        setup_folders=("node_modules/.bin",),
+        replacements={"corepack": _COREPACK},
+        fallbacks={"yarn": _YARN},
         # For root, Yarn would otherwise keep its cache outside the home folder.
         variables={"npm_config_prefix": "{home}/.local", "XDG_CACHE_HOME": "{home}/.cache"},
     ),

@@ -109,6 +109,8 @@ ECOSYSTEM = facts.Ecosystem(
             "ERROR: {path} Imports are incorrectly sorted",
         ),
         lint_rules=("^(unformatted|invalid-syntax):",),
+        format_rules=("unformatted",),
+        defects=("^[Ww]ould reformat|Imports are incorrectly sorted",),
         check_steps=(r"\b(?:tox|nox|mypy|ruff)\b",),
         unresolvable=("ResolutionImpossible|No matching distribution|No solution found",),
         unbuildable=(

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -13,9 +14,11 @@ from ob1bot.ecosystems.base.project import ActionUse
 from ob1bot.ecosystems.base.versions import NUMBER, PULLED
 
 # Tools that their makers publish on PyPI.
-PYPI_TOOLS = ("uv", "poetry", "pdm", "hatch", "nox", "tox", "pipenv", "pre-commit", "prek", "ruff")
+_PYPI_TOOLS = ("uv", "poetry", "pdm", "hatch", "nox", "tox", "pipenv", "pre-commit", "prek", "ruff")
 # Each names files that say which versions an installer must choose.
 CONSTRAINT_VARIABLES = ("PIP_CONSTRAINT", "UV_CONSTRAINT")
+# In the home folder of a replayed job.
+OWN_PYTHON = ".ob1bot/own_python.py"
 MOST_PACKAGES = 2000
 _MOST_VERSIONS = 10
 _PYTHON = r"(\d\.\d{1,2}\.\d{1,3}(?:(?:a|b|rc)\d{1,2}|t)?)"
@@ -45,6 +48,28 @@ _CODESPELL_OPTIONS = {
     "check_hidden": "--check-hidden",
 }
 _FLAKE8_OPTIONS = {name: f"--{name}=" for name in ("ignore", "exclude", "max-line-length")}
+_INSTALL_TOOL = """\
+#!/bin/sh
+# Installs a tool into a Python of its own, as its action or pipx would, and puts its commands on PATH.
+set -e
+prefix=$HOME/.ob1bot/tools/$(echo "$1" | sed 's/[^A-Za-z0-9_-].*//')
+python=python3
+python3 -c 'import sys; sys.exit(sys.version_info < (3, 9))' || python=$HOME/.ob1bot/system/bin/python3
+[ -d "$prefix" ] || "$python" "$HOME/.ob1bot/own_python.py" "$prefix" >/dev/null
+"$prefix/bin/python" -m pip install --no-compile --no-warn-script-location "$@"
+for program in "$prefix"/bin/*; do
+    case ${program##*/} in
+    python* | pip | pip[0-9]* | [Aa]ctivate*) ;;
+    *) ln -sf "$program" "$HOME/.local/bin/" ;;
+    esac
+done
+"""
+_INSTALL_AT_FIRST_USE = """\
+#!/bin/sh
+# Installs the tool that it is named for at its first use: pipx, which runners have, or one of a job's image.
+name=${0##*/}
+install-python-tool "$name" >&2 && exec "$HOME/.local/bin/$name" "$@"
+"""
 
 
 class LoggedPackages:
@@ -145,6 +170,10 @@ def _install_with_uv(version: str, prefix: Path) -> str:
     )
 
 
+def _add_own_python(home: Path, _: Mapping[str, Path]) -> None:
+    shutil.copyfile(Path(__file__).with_name("own_python.py"), home / OWN_PYTHON)
+
+
 _RUFF = _action("ruff", "RUFF_OUTPUT_FORMAT=github ruff {args=check} {src=.}")
 _PRE_COMMIT = _action("pre-commit", "pre-commit run --show-diff-on-failure {extra_args=--all-files}")
 CI = facts.CiFacts(
@@ -162,6 +191,9 @@ CI = facts.CiFacts(
             log_words=("Python", "nstall", "==", "satisfied", "wheel"),
             images=("pypy",),
             other_names=("Python",),
+            tagged_images=("uv",),
+            version_pickers=("uv",),
+            version_variables=("PYENV_VERSION",),
             install_folders=_install_folders,
             installers={"uv": _install_with_uv},
         )
@@ -190,9 +222,17 @@ CI = facts.CiFacts(
         "*/actions-poetry*": "poetry",
         "*/pipx-install-action": "pipx-install",
     },
-    setup_scripts={**dict.fromkeys(PYPI_TOOLS, _setup_tool), "pipx-install": _setup_pipx_tools},
+    setup_scripts={**dict.fromkeys(_PYPI_TOOLS, _setup_tool), "pipx-install": _setup_pipx_tools},
     no_cache_inputs={
         "astral-sh/setup-uv": {"enable-cache": "false"},
         "prefix-dev/setup-pixi": {"cache": "false", "run-install": "false"},
     },
+    installing_inputs=("run-install", "pip-install", "activate-environment"),
+    setup_folders=(".venv/bin",),
+    # pyenv's shims answer for every program of every Python here, and then fail.
+    hidden_folders={"PYENV_ROOT": "shims"},
+    fallbacks={"install-python-tool": _INSTALL_TOOL, "pipx": _INSTALL_AT_FIRST_USE},
+    # An image that a project built for its CI usually brings the task runner.
+    image_fallbacks=dict.fromkeys(_PYPI_TOOLS, _INSTALL_AT_FIRST_USE),
+    prepare_home=(_add_own_python,),
 )

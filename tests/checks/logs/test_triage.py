@@ -157,6 +157,7 @@ def test_a_mention_of_an_outage_is_not_one(output):
             "acme.io",
         ),
         ("compiling\nKilled", "memory"),
+        ("error: failed to lookup address information: Try again", "network"),
         ("fatal: detected dubious ownership in repository at '/src'", "runner"),
         ("Error: Failed to CreateArtifact: Artifact storage quota has been hit.", "storage limit"),
         ('Get "https://acme.io/v2/": x509: certificate signed by unknown authority', "network"),

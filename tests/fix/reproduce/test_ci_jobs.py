@@ -223,6 +223,17 @@ def test_gitlabs_lines_share_a_shell_and_a_toolchain_comes_from_an_installer(
     assert "sum(prices) - 1" in first_prompts(model)[0]
 
 
+@pytest.mark.parametrize("image", [{}, {"image": "acme/ci"}])
+def test_the_ecosystems_scripts_are_on_a_steps_path(repo, ob1, image):
+    lines = [
+        "command -v corepack | grep ob1bot/first",
+        "command -v install-python-tool && test -f ~/.ob1bot/own_python.py",
+        f"test {'' if image else '!'} -x ~/.ob1bot/last/nox",
+    ]
+    repo.commit({".gitlab-ci.yml": json.dumps({"build": {"script": ["\n".join(lines)], **image}})})
+    assert fix(ob1)["status"] == "passing"
+
+
 def test_tags_are_there_only_if_the_job_fetched_them(repo, ob1):
     for depth, tags in ((0, "v1"), (1, "")):
         checkout = {"uses": "actions/checkout@v4", "with": {"fetch-depth": depth}}

@@ -61,7 +61,7 @@ def main(prefix: Path, options: "list[str]") -> None:
         for folder in prefix.glob("lib/*/site-packages"):
             (folder / "installed.pth").write_text("\n".join(site.getsitepackages()))
     pips = [int(found.name.split("-")[1].split(".")[0]) for found in prefix.glob("lib/*/site-packages/pip-*")]
-    if "--new-pip" in options and max(pips, default=0) < RECENT_PIP:
+    if "--upgrade" in options and max(pips, default=0) < RECENT_PIP:
         upgrade = ["-m", "pip", "install", "--quiet", "--upgrade", "--no-compile", "--retries=0", "pip"]
         subprocess.call([str(prefix / "bin/python"), *upgrade])
 
