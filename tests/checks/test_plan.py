@@ -27,6 +27,8 @@ def package(manager=None, **scripts):
         ({"tests/test_a.py": UNITTEST}, ["python3 -m unittest discover -s tests"]),
         ({"tests/test_a.py": UNITTEST, "requirements-dev.txt": "pytest"}, ["python3 -m pytest"]),
         ({"pyproject.toml": '\ufeff[tool.mypy]\r\nfiles = ["a"]\r\n'}, ["mypy"]),
+        ({"setup.cfg": "[mypy]\nfiles = a\n"}, ["mypy"]),
+        ({"mypy.ini": "[mypy]\n", "pyproject.toml": "[tool.mypy]\nfiles = ['a']"}, ["mypy ."]),
         ({"mypy.ini": "[mypy]\n", "src/a.py": ""}, ["mypy src"]),
         (
             {CI: "- run: mypy --strict pkg\n- run: ruff format --check"},

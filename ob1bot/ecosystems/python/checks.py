@@ -1,12 +1,15 @@
 """Which checks a Python project uses, and the fixers that go with them."""
 
+import contextlib
 import re
 import shlex
+from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
 
 from ob1bot.core.compat import tomllib
 from ob1bot.ecosystems.base import facts
+from ob1bot.ecosystems.base.manifests import ini_sections
 from ob1bot.ecosystems.base.project import ProjectTree, read_start
 
 _MOST_TEST_FILES = 50
@@ -58,13 +61,19 @@ def _mypy_command(tree: ProjectTree) -> str | None:
         return f"mypy {call[1].strip()}"
     if not (tree.has("mypy.ini", ".mypy.ini") or _configures(tree, "mypy")):
         return None
-    try:
-        keys = tomllib.loads(tree.text("pyproject.toml"))["tool"]["mypy"]
-    except (ValueError, KeyError, TypeError):
-        keys = re.findall(r"(?m)^(\w+)\s*=", tree.text("mypy.ini", ".mypy.ini"))
-    if any(key in keys for key in ("files", "packages", "modules")):
+    if not {"files", "packages", "modules"}.isdisjoint(_mypy_settings(tree)):
         return "mypy"
     return "mypy src" if tree.has("src") else "mypy ."
+
+
+def _mypy_settings(tree: ProjectTree) -> Collection[str]:
+    """The keys in the first file that has any, in mypy's own order."""
+    for name in ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg"):
+        with contextlib.suppress(ValueError, KeyError, TypeError):
+            source = tree.text(name)
+            tables = tomllib.loads(source)["tool"] if name.endswith(".toml") else ini_sections(source)
+            return list(tables["mypy"])
+    return []
 
 
 def _detect_tests(tree: ProjectTree) -> list[str]:

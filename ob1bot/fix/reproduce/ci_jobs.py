@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ob1bot.checks.excerpt import excerpt
-from ob1bot.checks.logs.compare import same_failure
+from ob1bot.checks.logs.compare import same_failure, share_a_test
 from ob1bot.checks.logs.triage import Triage, triage_text
 from ob1bot.checks.results import CheckRun, Results
 from ob1bot.checks.run import MAX_OUTPUT_CHARACTERS, run_checks
@@ -238,13 +238,18 @@ class Replays:
 
 def _need_the_network(offline: CheckRun, online: Triage) -> list[str]:
     """The tests that fail on the network here, and did not fail with it."""
-    failed_anyway = " ".join(online.failed_tests)
     return [
         failure.test
         for failure in offline.failures
-        if failure.test.rpartition("::")[2] not in failed_anyway
+        if not _is_among(failure.test, online.failed_tests)
         and triage_text(failure.message).kind == "infrastructure"
     ]
+
+
+def _is_among(test: str, logged: list[str]) -> bool:
+    """Here each row of a test's table counts on its own."""
+    row = test.partition("[")[2]
+    return share_a_test([name for name in logged if name.partition("[")[2] == row], [test])
 
 
 def _not_the_failure(done: Replayed, online: Triage, offline: CheckRun) -> str | None:

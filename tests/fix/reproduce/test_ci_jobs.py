@@ -196,11 +196,12 @@ def test_a_check_that_needs_a_server_is_not_blamed_on_the_code(repo, ob1, model,
 
 
 def test_a_test_that_needs_the_network_is_named_and_vetoes_nothing(repo, ob1, model, index):
-    online = f"def test_online():\n    import urllib.request\n    urllib.request.urlopen('{index[1]}')\n"
+    # It shares its name with the test that fails in CI.
+    online = f"def test_total():\n    import urllib.request\n    urllib.request.urlopen('{index[1]}')\n"
     repo.commit(workflow(PYTEST) | {"test_shop.py": TESTS, "test_online.py": online})
     model.script = turns({"shop.py": FIXED})
     result = fix(ob1)
-    assert (result["verified"], list(left_out(result))) == (True, ["test_online.py::test_online"]), result
+    assert (result["verified"], list(left_out(result))) == (True, ["test_online.py::test_total"]), result
 
 
 def test_gitlabs_lines_share_a_shell_and_a_toolchain_comes_from_an_installer(
