@@ -1,7 +1,6 @@
 """The approval gate: finds posted proposals, checks what must hold before a push, and closes them."""
 
 import contextlib
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -23,7 +22,6 @@ from ob1bot.bot.proposal import (
     task_hash,
 )
 from ob1bot.core.errors import Ob1Error
-from ob1bot.core.text import joined
 from ob1bot.forge.errors import tolerating
 from ob1bot.forge.outgoing import outgoing
 from ob1bot.forge.values import Place, PullRequest
@@ -240,10 +238,7 @@ def close(
 
 def _closed(markdown: str, headline: str) -> str:
     """A proposal's comment with a new headline, and without its commands."""
-    text = sections.replaced(markdown, "commands", "")
-    # An answer may stand above the proposal, but it is escaped and so has no heading.
-    text, found = re.subn("(?m)^## .*", lambda _: f"## {headline}", text, count=1)
-    return text if found else joined(f"## {headline}", text)
+    return sections.with_headline(sections.replaced(markdown, "commands", ""), headline)
 
 
 def _check_target(bot: Bot, posted: PostedProposal, approval: Approval) -> None:

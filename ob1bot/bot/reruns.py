@@ -175,7 +175,7 @@ def _report(
     # The marker also keeps an earlier commit's proposal, to try that patch again.
     has_proposal = marker.proposal and marker.proposal.target.shown_on.head == head
     if has_recovered and not has_proposal:
-        text = f"## The failed jobs passed on a rerun at {head[:7]}"
+        text = sections.headline(f"The failed jobs passed on a rerun at {head[:7]}")
         changes |= ReplyMarker(green=True, state="done", job_request=None, proposal=None)
     lines = [_rerun_line(bot.forge, target, rerun, flakes) for rerun in after]
     return sections.with_note(text, "reruns", joined(*lines)), changes

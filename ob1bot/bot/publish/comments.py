@@ -1,11 +1,10 @@
 """The text of a proposal, of its pull request, and of the comment that says why there is none."""
 
-from ob1bot.bot import failures
+from ob1bot.bot import failures, sections
 from ob1bot.bot.events import in_own_pipeline
 from ob1bot.bot.failures import JobFailure
 from ob1bot.bot.job_request import JobRequest
 from ob1bot.bot.proposal import PatchProposal, Target, patch_block
-from ob1bot.bot.sections import section
 from ob1bot.bot.wording import NEXT_STEP, how_to_ask, how_to_ask_from_log, how_to_name
 from ob1bot.core.text import joined
 from ob1bot.fix.result import Blame, FixResult
@@ -36,7 +35,7 @@ def proposed(
     """All that an approver must see. `now` is the branch's present head."""
     assert result.patch
     return joined(
-        f"## {_headline(proposal)}",
+        sections.headline(_headline(proposal)),
         _for_base(proposal),
         _caveats(proposal),
         _cautions(proposal.cautions),
@@ -46,7 +45,7 @@ def proposed(
         _model_explanation(result),
         patch_block(result.patch),
         _evidence(proposal),
-        section("commands", NEXT_STEP + _next_step(forge, proposal, now)),
+        sections.section("commands", NEXT_STEP + _next_step(forge, proposal, now)),
     )
 
 
@@ -54,7 +53,9 @@ def awaiting_merge(forge: Forge, proposal: PatchProposal, failed_jobs: str, pull
     """For a failure whose patch needs no second approval."""
     link, asking = link_to(forge, pull), how_to_ask(forge, proposal.target)
     return joined(
-        f"## CI fails at {proposal.target.head[:7]}, and the approved patch is not merged yet",
+        sections.headline(
+            f"CI fails at {proposal.target.head[:7]}, and the approved patch is not merged yet"
+        ),
         _caveats(proposal),
         failed_jobs,
         _evidence(proposal),
@@ -216,7 +217,7 @@ def unfixed(forge: Forge, request: JobRequest, result: FixResult, failed: list[J
     rows = [row[:2] for row in fix.check_rows(result.checks)]
     differs_from_ci = result.unreplayable or result.status in ("not-reproduced", "cannot-run")
     return joined(
-        f"## {headline.format(request.target.head[:7])}",
+        sections.headline(headline.format(request.target.head[:7])),
         failures.jobs_section(failed),
         _cause(result.blame),
         reason,
@@ -232,7 +233,8 @@ def unfixed(forge: Forge, request: JobRequest, result: FixResult, failed: list[J
 
 def withheld(target: Target, failed: list[JobFailure], why: str) -> str:
     reason = escape.inline(f"A patch was written, but is not proposed: {why[:1000]}.")
-    return joined(f"## No fix is proposed for {target.head[:7]}", failures.jobs_section(failed), reason)
+    headline = sections.headline(f"No fix is proposed for {target.head[:7]}")
+    return joined(headline, failures.jobs_section(failed), reason)
 
 
 def _explained(forge: Forge, request: JobRequest, result: FixResult) -> tuple[str, str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timezone
 
-from ob1bot.bot import artifact, branch_issue, failures, history, own_pipeline, reruns
+from ob1bot.bot import artifact, branch_issue, failures, history, own_pipeline, reruns, sections
 from ob1bot.bot.artifact import Artifact
 from ob1bot.bot.context import Bot
 from ob1bot.bot.conversation import Conversation, amend
@@ -118,8 +118,8 @@ def _publish(bot: Bot, files: Artifact[JobRequest]) -> ExitCode:
                 reply.finish(final.text, final.changes | _settled(own.marker, files, solved, cost))
                 assert reply.comment
                 revisions.supersede(bot, conversation, BotComment(reply.comment, own.kind, reply.marker))
-                headline = final.text.partition("\n")[0].lstrip("# ")
-                bot.log.note(f"Posted: {headline}.")
+                headline = sections.read(final.text, "headline").removeprefix("## ")
+                bot.log.note(f"Posted: {headline}." if headline else final.text)
                 return ExitCode.DONE if final.is_complete else ExitCode.NOT_DONE
     if name in own.marker.request_budgets:
         amend(bot.forge, own, own.text, _settled(own.marker, files, solved, cost))
@@ -147,7 +147,8 @@ def _report(
     if solved.error or (request.work.request and not result):
         bot.log.warn(solved.error or _NO_RESULT)
         why = escape.paragraphs(solved.error[:4000] or _NO_RESULT)
-        text = joined(f"## {capitalized(request.title)} did not finish", failures.jobs_section(failed), why)
+        headline = sections.headline(f"{capitalized(request.title)} did not finish")
+        text = joined(headline, failures.jobs_section(failed), why)
         return _FinalReply(text, changes | ReplyMarker(state="failed"), is_complete=False)
     if not (result and request.work.request):
         all_tried = not any(proof.failed for proof in solved.proofs.values())
@@ -210,7 +211,7 @@ def _fail_waiting_replies(log: Progress, why: str) -> bool:
     for forge, place in _places(event, project):
         for own in Conversation(forge, place).marked(ReplyMarker):
             if _waits_for_this_job(own.marker, event):
-                text = f"## This run did not finish\n\n{escape.inline(why[:1000])}"
+                text = joined(sections.headline("This run did not finish"), escape.inline(why[:1000]))
                 amend(forge, own, text, ReplyMarker(state="failed"))
                 log.note(f"Said so in {own.comment.url}.")
                 found = True

@@ -4,6 +4,7 @@ from ob1bot.bot.context import Bot
 from ob1bot.bot.conversation import Conversation, amend
 from ob1bot.bot.findings import read_history
 from ob1bot.bot.job_request import JobRequest
+from ob1bot.bot.sections import headline
 from ob1bot.bot.work import SolveResult
 from ob1bot.core.text import counted, joined
 from ob1bot.render import escape
@@ -30,7 +31,7 @@ def post_proofs(bot: Bot, conversation: Conversation, request: JobRequest, solve
         else:
             without_thread.append(joined(line, proof_markdown(proof)))
     return joined(
-        f"## {reproduced} of {counted(len(findings), 'finding')} reproduced at {target.head[:7]}",
+        headline(f"{reproduced} of {counted(len(findings), 'finding')} reproduced at {target.head[:7]}"),
         "" if bot.current_head(target) == target.head else "The head has moved since.",
         "\n".join(lines),
         *without_thread,

@@ -50,7 +50,7 @@ def thread_task(context: CommandContext, thread: Thread, instruction: str) -> tu
         if comment in earlier.by_writers:
             parts.append(_with_author(comment))
         elif ours and ours.kind == FindingMarker.kind:
-            parts.append(f"A review found:\n{ours.text}")
+            parts.append(_finding_text(ours))
     if earlier.by_others and not (parts or instruction):
         raise UsageError(
             f"{_ONLY_WRITERS}, and none has said here what to change. "
@@ -100,7 +100,7 @@ def _comment_text(context: CommandContext, comment: Comment) -> str:
         is_bare = comment.id == context.comment.id and comment.body.lstrip().startswith(("/", "@ob1bot"))
         return "" if is_bare else f"{comment.author.login} wrote:\n{comment.body[:_MOST_COMMENT_CHARS]}"
     if own.kind == FindingMarker.kind:
-        return f"A review found:\n{own.text}"
+        return _finding_text(own)
     if _is_decision(own.marker):
         return f"An earlier debate reported:\n{without_middle(_report_of(own), _MOST_REPORT_CHARS)}"
     question = own.marker.question if isinstance(own.marker, ReplyMarker) else None
@@ -113,8 +113,11 @@ def _is_decision(marker: Marker) -> bool:
 
 def _report_of(own: BotComment[Marker]) -> str:
     """A debate's report as it was posted, with its reasons and dissent and without its rounds."""
-    # The first release marked nothing, and folded the rounds below the report.
-    return sections.read(own.text, "report") or own.text.partition("\n\n<details>")[0]
+    return sections.read(own.text, "report") or own.text
+
+
+def _finding_text(own: BotComment[Marker]) -> str:
+    return f"A review found:\n{sections.without_marks(own.text)}"
 
 
 def _earlier_comments(context: CommandContext, comments: Sequence[Comment]) -> _EarlierComments:

@@ -20,7 +20,7 @@ from ob1bot.bot.proposal import (
     proposal_id,
     why_unshowable,
 )
-from ob1bot.bot.sections import section
+from ob1bot.bot.sections import headline, section
 from ob1bot.core.text import joined
 from ob1bot.fix.guards.rules import inspect_patch
 from ob1bot.git.files import TreeFiles
@@ -35,7 +35,7 @@ _SPARE_CHARS = 12_000
 class DocumentProposal:
     """Finish a reply with `markdown` and `ReplyMarker(proposal=proposal)`.
 
-    Text may stand before the Markdown, if it holds neither a code block nor a `##` heading.
+    Text may stand before the Markdown, if it holds no code block.
     """
 
     markdown: str
@@ -82,7 +82,7 @@ def _markdown(bot: Bot, proposal: PatchProposal, patch: Patch, what: str) -> str
     )
     then = " Then start the job `ob1bot-commands`." if in_own_pipeline() else ""
     return joined(
-        f"## {escape.inline(what)} awaits approval",
+        headline(f"{escape.inline(what)} awaits approval"),
         patch_block(patch.text),
         escape.inline(" ".join([*proposal.judgement, proposal.reason])),
         section("commands", f"{wording.NEXT_STEP}{commands}{then} {wording.how_to_name(proposal.id)}"),

@@ -1,6 +1,6 @@
 """When a CI run ends: one comment for all that failed, and an automatic fix where one is allowed."""
 
-from ob1bot.bot import branch_issue, failures, gate, own_pipeline, reruns, wording
+from ob1bot.bot import branch_issue, failures, gate, own_pipeline, reruns, sections, wording
 from ob1bot.bot.conversation import Conversation, amend
 from ob1bot.bot.events import in_own_pipeline
 from ob1bot.bot.failures import CiStatus, JobFailure
@@ -111,7 +111,7 @@ def _answer(bot: RouteBot, conversation: Conversation, target: Target, status: C
         failed = failures.read_logs(bot.forge, status.failed)
         reply.marker |= reruns.after_outages(bot, reply.marker, failed)
         if why := _why_only_diagnosed(bot, target, failed):
-            headline = f"## CI fails at {head[:7]}"
+            headline = sections.headline(f"CI fails at {head[:7]}")
             reply.finish(joined(headline, failures.jobs_section(failed), why, failures.excerpts(failed)))
         elif _is_taken_over(conversation):
             bot.log.note("No new fix: another run has taken the comment over.")

@@ -86,12 +86,11 @@ def skip_reason(pull: PullRequest, settings: BotSettings) -> str | None:
 class _ReviewBeforeProofs(Review):
     """A review that leaves the command's comment at work, for the proofs to finish."""
 
-    def write_summary(self, review: str, state: ReviewState, notice: str = "") -> None:
+    def report(self, headline: str, review: str, state: ReviewState) -> None:
         assert self.reply
         # The summary keeps the account of what the review cost.
-        automatic = Review(self.bot, self.conversation, self.pull, self.history)
-        automatic.account.usage = self.reply.usage
-        automatic.write_summary(review, state, notice)
+        self.account.usage = self.reply.usage
+        self.write_summary(review, state)
         self.reply.usage = None
         self.reply.hold(0)
 

@@ -15,14 +15,14 @@ from ob1bot.bot.route.context import RouteBot
 from ob1bot.bot.route.review.account import Account, duplicate_summaries
 from ob1bot.bot.route.review.intent import stated_intent
 from ob1bot.bot.route.review.plan import ReviewPlan, findings_without_thread, plan, with_changed_findings
-from ob1bot.bot.route.review.summary import report_in_job, summary_markdown, verdict
+from ob1bot.bot.route.review.summary import headline, report_in_job, summary_markdown, verdict
 from ob1bot.bot.route.review.tracking import as_finding, ids_now, marker_for
 from ob1bot.config.base import Limits
 from ob1bot.core.errors import ExitCode, ForgeError
 from ob1bot.core.result import Usage
 from ob1bot.core.text import counted, joined
 from ob1bot.forge.errors import RefusedError, tolerating
-from ob1bot.forge.values import Anchor, PullRequest, ReviewComment
+from ob1bot.forge.values import Anchor, Comment, PullRequest, ReviewComment
 from ob1bot.git.change import Change
 from ob1bot.git.sources import range_change
 from ob1bot.render.escape import printable
@@ -123,21 +123,25 @@ class Review:
             notice = f"## {self.pull.head[:7]} was not reviewed\n\n{why}"
             self.write_summary(sections.read(text, "review"), state, notice)
 
-    def write_summary(self, review: str, state: ReviewState, notice: str = "") -> None:
-        """Edit the summary, or post the first. The answer to `/review` may become the first."""
+    def report(self, headline: str, review: str, state: ReviewState) -> None:
+        """Show a finished review in the summary. The answer to `/review` may become the first."""
+        if self.reply and not self.reply.thread and not (self.history and self.history.summary):
+            self.reply.finish(sections.section("review", review), ReplyMarker(review=state))
+            return
+        summary = self.write_summary(review, state)
+        if self.reply:
+            self.reply.finish(f"{headline}. See [the summary]({summary.url}).")
+
+    def write_summary(self, review: str, state: ReviewState, notice: str = "") -> Comment:
+        """Edit the summary, or post the first."""
         forge, markdown = self.bot.forge, joined(notice, sections.section("review", review))
         summary = self.history.summary if self.history else None
-        if self.reply and not summary and not self.reply.thread:
-            self.reply.finish(markdown, ReplyMarker(review=state))
-            return
         marker = with_history(self.account.settled_marker(summary) | SummaryMarker(review=state))
         ending = footer(self.account.usage or (self.reply and self.reply.usage) or Usage())
         body = fitted_body(forge, marker, markdown, ending)
         comment = forge.edit(summary.comment, body) if summary else forge.post(self.pull.place, body)
         self.account.settled = True
-        if self.reply:
-            headline = review.partition("\n")[0].lstrip("# ")
-            self.reply.finish(f"{headline}. See [the summary]({comment.url}).")
+        return comment
 
     def _end_unposted(self, why: str) -> None:
         """The comment that was at work stays, since it records the cost."""
@@ -218,7 +222,8 @@ class Review:
                 planned.returned.remove((marker, posted))
                 planned.standing.append((marker, ""))
         markdown = summary_markdown(result, planned, self.pull.head, change.title)
-        self.write_summary(markdown, self._new_state(result, planned, change, history.state))
+        state = self._new_state(result, planned, change, history.state)
+        self.report(headline(result, planned, self.pull.head), markdown, state)
         return planned
 
     def _post_findings(self, planned: ReviewPlan, change: Change) -> None:
@@ -242,7 +247,7 @@ class Review:
         head = self.pull.head
         note = f"*Looks fixed in {head[:7]}: the code changed, and the review did not find it again.*"
         fixed = posted.marker.model_copy(update={"fixed_in": head})
-        amend(self.bot.forge, posted, f"{note}\n\n{posted.text}", fixed)
+        amend(self.bot.forge, posted, joined(sections.section("fixed", note), posted.text), fixed)
         if not posted.has_human_reply:
             self.bot.forge.resolve(posted.thread)
 
@@ -250,7 +255,7 @@ class Review:
         """The marker changes last, because a resolved thread that is not marked as fixed is a dismissal."""
         if posted.thread.resolved and not self.bot.forge.resolve(posted.thread, resolved=False):
             return False
-        without_note = posted.text.partition("\n\n")[2]
+        without_note = sections.replaced(posted.text, "fixed", "")
         with tolerating(404):
             self.bot.forge.edit(posted.comment, marked_body(marker, without_note))
             return True

@@ -36,7 +36,7 @@ def summary_markdown(result: ReviewResult, planned: ReviewPlan, head: str, scope
     tallies = "; ".join(counts)
     outside = "\n\n".join(map(finding_markdown, planned.outside))
     blocks = [
-        f"## Review of {head[:7]}: {verdict(result, planned)}",
+        f"## {headline(result, planned, head)}",
         f"Read {counted(len(result.reviewed), 'file')} in {scope}." + (f" {tallies}." if tallies else ""),
         bullets(words.gaps(result)),
         _section("New", [_line(finding) for finding, _ in planned.inline]),
@@ -49,6 +49,10 @@ def summary_markdown(result: ReviewResult, planned: ReviewPlan, head: str, scope
         _fold(f"{counted(len(refuted), 'suspicion')} refuted", refuted),
     ]
     return joined(*blocks)
+
+
+def headline(result: ReviewResult, planned: ReviewPlan, head: str) -> str:
+    return f"Review of {head[:7]}: {verdict(result, planned)}"
 
 
 def verdict(result: ReviewResult, planned: ReviewPlan) -> str:
