@@ -23,8 +23,8 @@ _CLOSED_LOOKED_AT = 3
 
 def branch_of(forge: Forge, issue: Issue) -> str | None:
     """The branch whose failure the bot opened this issue for."""
-    found = parse_marker(issue) if issue.author.login == forge.me else None
-    return found[1].branch if found and isinstance(found[1], BranchMarker) else None
+    marker = parse_marker(issue) if issue.author.login == forge.me else None
+    return marker.branch if isinstance(marker, BranchMarker) else None
 
 
 def issues(forge: Forge, branch: str | None = None, *, closed: bool = False) -> list[Issue]:

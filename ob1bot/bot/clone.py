@@ -2,19 +2,22 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from ob1bot.core.errors import GitError
+from ob1bot.bot.masking import files_at, unmasked
+from ob1bot.bot.proposal import GateError
+from ob1bot.core.errors import GitError, Ob1Error
 from ob1bot.core.paths import is_tree_path
 from ob1bot.core.temporary import temporary_folder
 from ob1bot.forge.remote import Remote
 from ob1bot.forge.values import PullRequest
-from ob1bot.git.commits import commit_id, common_ancestor, first_parent_line, object_id
+from ob1bot.git.commits import commit_header, commit_id, common_ancestor, first_parent_line, object_id
 from ob1bot.git.isolated import IsolatedRepository
+from ob1bot.git.patch import FILE_MODE, LINK_MODE, FileChange, FileState, Patch, parse_patch, patch_of
 from ob1bot.git.repository import init_repository
-from ob1bot.git.trees import read_blobs, tree_entries
+from ob1bot.git.trees import read_blobs, state_at, tree_entries
 
 # Git's own number for it.
 WHOLE_HISTORY = 2**31 - 1
@@ -69,6 +72,39 @@ class Clone:
         """A commit that no branch holds."""
         with temporary_folder("apply") as empty:
             return IsolatedRepository(self.root / ".git", empty).commit_patch(parent, patch, message)
+
+    def patch_at(self, commit: str, patch: str) -> Patch | None:
+        """What the patch does to a commit. None if it does not apply there."""
+        with contextlib.suppress(Ob1Error):
+            read = files_at(self.root, commit)
+            return parse_patch(unmasked(patch, read), read)
+        return None
+
+    def patch_that_writes(self, commit: str, files: Mapping[str, str]) -> Patch:
+        """`files` has the whole new text of each path."""
+        changes = []
+        for path, text in files.items():
+            before = state_at(self.root, commit, path)
+            if before and before.mode == LINK_MODE:
+                raise GateError(f"{path} is a link")
+            after = FileState(text.encode(errors="surrogateescape"), before.mode if before else FILE_MODE)
+            changes.append(FileChange(path, before, after))
+        return patch_of(changes)
+
+    def is_made_by(self, commit: str, patch: str) -> bool:
+        """Whether the commit is its parent with just this patch."""
+        parents = commit_header(self.root, commit).parents if self.fetch_commit(commit) else ()
+        if len(parents) != 1 or not self.fetch_commit(parents[0]):
+            return False
+        if not (real := self.patch_at(parents[0], patch)):
+            return False
+        return self.is_same_change(commit, self.commit_patch(parents[0], real.text, "Compare"))
+
+    def is_same_change(self, theirs: str, ours: str) -> bool:
+        """Whether two commits make the same change to the same parent."""
+        return self.fetch_commit(theirs) and commit_header(self.root, theirs) == commit_header(
+            self.root, ours
+        )
 
     def fetch_first_parents(self, commit: str, count: int) -> list[str]:
         """The commit and those before it on its branch, newest first."""

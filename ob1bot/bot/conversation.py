@@ -1,5 +1,6 @@
 """The comments on one pull request, issue or commit, read once and on demand."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TypeVar
 
@@ -49,6 +50,14 @@ class Conversation:
         if threads:
             vars(self).pop("threads", None)
 
+    def delete(self, comments: Sequence[Comment]) -> bool:
+        """Whether there were any."""
+        for comment in comments:
+            self.forge.delete(comment)
+        if comments:
+            self.forget(threads=any(comment.thread for comment in comments))
+        return bool(comments)
+
     def find(self, comment_id: int | None) -> Comment | None:
         return next((comment for comment in self.everything if comment.id == comment_id), None)
 
@@ -68,7 +77,7 @@ class Conversation:
         for comment in self.everything:
             own = read_marker(comment, self.forge.me)
             if own and isinstance(own.marker, kind):
-                found.append(BotComment(comment, own.kind, own.marker))
+                found.append(BotComment(comment, own.marker))
         return sorted(found, key=lambda own: own.comment.created)
 
     def reply(self, key: str) -> BotComment[ReplyMarker] | None:

@@ -127,13 +127,6 @@ def marker_changes(failed: list[CiJob]) -> ReplyMarker:
     return ReplyMarker(failed_jobs=sorted(job.id for job in failed), failed_runs=sorted(runs))
 
 
-def brought_up_to_date(known: list[JobFailure], jobs: list[CiJob]) -> list[JobFailure]:
-    """For the publish job, which reads no log: it lacks the model's key, and so could not redact it."""
-    by_id = {each.job.id: each for each in known}
-    late = Triage(kind="unknown", reason="Failed while the fix was being sought.")
-    return [by_id.get(job.id) or JobFailure(job, late) for job in jobs]
-
-
 def jobs_section(failures: list[JobFailure], *, beside_patch: bool = False) -> str:
     return sections.section("jobs", _by_cause(failures, beside_patch))
 

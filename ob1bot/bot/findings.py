@@ -44,6 +44,10 @@ class ReviewHistory:
             one for one in self.threads if one.marker.id not in self.dismissed and not one.marker.fixed_in
         ]
 
+    @property
+    def open_without_thread(self) -> list[FindingMarker]:
+        return [one for one in self.state.without_thread if one.id not in self.dismissed]
+
 
 def read_history(conversation: Conversation) -> ReviewHistory:
     summary = find_summary(conversation)
@@ -71,5 +75,5 @@ def finding_in(thread: Thread, me: str) -> FindingThread | None:
     """The bot's finding that started this thread."""
     own = read_marker(thread.comments[0], me)
     if own and isinstance(own.marker, FindingMarker):
-        return FindingThread(own.comment, own.kind, own.marker, thread)
+        return FindingThread(own.comment, own.marker, thread)
     return None

@@ -1,7 +1,5 @@
 """The approval gate: finds posted proposals, checks what must hold before a push, and closes them."""
 
-import contextlib
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,7 +8,6 @@ from ob1bot.bot.context import Bot
 from ob1bot.bot.conversation import Conversation, amend
 from ob1bot.bot.job_request import Approval
 from ob1bot.bot.markers import BotComment, ReplyMarker, marked_body
-from ob1bot.bot.masking import files_at, unmasked
 from ob1bot.bot.proposal import (
     GateError,
     PatchProposal,
@@ -21,13 +18,9 @@ from ob1bot.bot.proposal import (
     named_patch,
     task_hash,
 )
-from ob1bot.core.errors import Ob1Error
 from ob1bot.forge.errors import tolerating
 from ob1bot.forge.outgoing import outgoing
 from ob1bot.forge.values import Place, PullRequest
-from ob1bot.git.commits import commit_header
-from ob1bot.git.patch import FILE_MODE, LINK_MODE, FileChange, FileState, Patch, parse_patch, patch_of
-from ob1bot.git.trees import state_at
 from ob1bot.render import escape
 
 TRAILER = "Proposed-on"
@@ -58,7 +51,7 @@ class ApprovedFix:
 def proposals(conversation: Conversation) -> list[PostedProposal]:
     """Oldest first. One that a person copied, marker and all, is not among them."""
     return [
-        PostedProposal(own.comment, own.kind, own.marker, own.marker.proposal)
+        PostedProposal(own.comment, own.marker, own.marker.proposal)
         for own in conversation.marked(ReplyMarker)
         if own.marker.proposal
     ]
@@ -178,39 +171,6 @@ def moved(proposal: PatchProposal, now: str | None) -> GateError:
         f"the head has moved from {proposal.target.head[:7]} to {now[:7]} in the meantime. "
         "Approve it again to have the patch verified there"
     )
-
-
-def patch_at(bot: Bot, commit: str, patch: str) -> Patch | None:
-    """What the patch does to a commit. None if it does not apply there."""
-    with contextlib.suppress(Ob1Error):
-        read = files_at(bot.clone.root, commit)
-        return parse_patch(unmasked(patch, read), read)
-    return None
-
-
-def patch_that_writes(bot: Bot, commit: str, files: Mapping[str, str]) -> Patch:
-    """`files` has the whole new text of each path."""
-    changes = []
-    for path, text in files.items():
-        before = state_at(bot.clone.root, commit, path)
-        if before and before.mode == LINK_MODE:
-            raise GateError(f"{path} is a link")
-        after = FileState(text.encode(errors="surrogateescape"), before.mode if before else FILE_MODE)
-        changes.append(FileChange(path, before, after))
-    return patch_of(changes)
-
-
-def is_made_by(bot: Bot, commit: str, patch: str) -> bool:
-    """Whether the commit is its parent with just this patch."""
-    root = bot.clone.root
-    if not bot.clone.fetch_commit(commit):
-        return False
-    header = commit_header(root, commit)
-    if len(header.parents) != 1 or not bot.clone.fetch_commit(parent := header.parents[0]):
-        return False
-    if not (real := patch_at(bot, parent, patch)):
-        return False
-    return commit_header(root, bot.clone.commit_patch(parent, real.text, "Compare")) == header
 
 
 def refusal(error: GateError) -> str:

@@ -322,7 +322,6 @@ class BotComment(Generic[M_co]):
     """One of the bot's own comments."""
 
     comment: Comment
-    kind: str
     # A plain Marker where the kind is unknown, or a required key is damaged.
     marker: M_co
 
@@ -344,12 +343,12 @@ def has_marker(body: str) -> bool:
 
 def read_marker(comment: Comment, me: str) -> BotComment[Marker] | None:
     """A marker counts only at the start of a comment by the bot's own identity."""
-    found = parse_marker(comment) if comment.author.login == me else None
-    return BotComment(comment, *found) if found else None
+    marker = parse_marker(comment) if comment.author.login == me else None
+    return BotComment(comment, marker) if marker else None
 
 
-def parse_marker(source: Comment | Issue) -> tuple[str, Marker] | None:
-    """Its kind and its data. Only for text that the bot itself wrote."""
+def parse_marker(source: Comment | Issue) -> Marker | None:
+    """Only for text that the bot itself wrote."""
     if not (match := _MARKER.match(source.body)):
         return None
     version, kind, line = match.groups()
@@ -361,6 +360,6 @@ def parse_marker(source: Comment | Issue) -> tuple[str, Marker] | None:
     except (ValueError, RecursionError):
         return None
     try:
-        return kind, _KINDS.get(kind, Marker).from_stored(stored)
+        return _KINDS.get(kind, Marker).from_stored(stored)
     except ValidationError:
-        return kind, Marker.from_stored(stored)
+        return Marker.from_stored(stored)

@@ -90,6 +90,12 @@ class SolveRequest(Value):
     # What the settings take from other repositories.
     shared_files: dict[str, str] = {}
 
+    @property
+    def fix(self) -> FixRequest:
+        """Only of a request for a fix."""
+        assert self.work and self.work.request
+        return self.work.request
+
     def for_base(self) -> Self:
         """The same failure, as one of the branch that the change is bound for."""
         work = self.work

@@ -9,7 +9,7 @@ from ob1bot.bot.proposal import GateError, PatchProposal, Target, fix_branches, 
 from ob1bot.bot.publish import comments
 from ob1bot.bot.publish.commit import CommitRefusedError, new_commit, push, subject_of
 from ob1bot.bot.publish.guards import apply_guards
-from ob1bot.bot.publish.propose import Recheck, rechecked
+from ob1bot.bot.publish.recheck import Recheck, rechecked
 from ob1bot.bot.publish.suggestions import suggest
 from ob1bot.core.errors import ExitCode
 from ob1bot.core.text import joined
@@ -58,7 +58,7 @@ def _apply(
         proposal = proposal.model_copy(update={"verified": False, "judgement": judgement, "reason": ""})
     commit = new_commit(bot, proposal, guarded.patch.text, posted.comment.place, approval.approver)
     if (now := bot.current_head(target)) != target.head:
-        if not (now and gate.is_made_by(bot, now, text)):
+        if not (now and bot.clone.is_made_by(now, text)):
             raise gate.moved(proposal, now)
         gate.close(bot, posted, "applied", f"{approved}: committed as {now[:7]}", now)
         return f"{escape.code(target.branch)} holds this patch already, as {now[:7]}."
@@ -117,7 +117,7 @@ def _document_on_tip(bot: Bot, proposal: PatchProposal, patch: str, branch: str)
     if not (tip and bot.clone.fetch_commit(tip)):
         raise gate.moved(proposal, None)
     if line := lessons.line_in(patch):
-        patch = gate.patch_that_writes(bot, tip, lessons.file_with(bot, tip, line)).text
+        patch = bot.clone.patch_that_writes(tip, lessons.file_with(bot, tip, line)).text
     if not patch:
         raise GateError(f"`{branch}` holds this line already")
     return proposal.model_copy(update={"target": Target(head=tip, branch=branch)}), patch

@@ -239,8 +239,7 @@ def withheld(target: Target, failed: list[JobFailure], why: str) -> str:
 
 def _explained(forge: Forge, request: JobRequest, result: FixResult) -> tuple[str, str, str]:
     """The headline, the reason and the next step. The engine's own advice is for the command line."""
-    assert request.work and request.work.request
-    fix_request, target = request.work.request, request.target
+    fix_request, target = request.fix, request.target
     headline, reason = _HEADLINES[result.status], escape.paragraphs(result.reason[:2000])
     if result.unreplayable and not fix_request.from_log:
         step = how_to_ask_from_log(forge, target)

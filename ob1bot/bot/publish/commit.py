@@ -13,7 +13,6 @@ from ob1bot.forge.commits import NewCommit
 from ob1bot.forge.errors import RuleError
 from ob1bot.forge.values import Place
 from ob1bot.git.authorship import recent_sign_offs
-from ob1bot.git.commits import commit_header
 from ob1bot.git.trees import file_at
 from ob1bot.render.escape import printable
 
@@ -62,17 +61,11 @@ def push(bot: Bot, proposal: PatchProposal, commit: NewCommit, branch: str, expe
         except GitError:
             if (tip := forge.remote.tip(root, branch)) == expected:
                 raise
-    if tip and _is_same(bot, tip, commit.draft):
+    if tip and bot.clone.is_same_change(tip, commit.draft):
         return tip
     if expected:
         raise gate.moved(proposal, tip)
     raise GateError(f"the branch `{branch}` exists and holds something else. Delete it first")
-
-
-def _is_same(bot: Bot, theirs: str, ours: str) -> bool:
-    """Whether two commits make the same change to the same parent."""
-    root = bot.clone.root
-    return bot.clone.fetch_commit(theirs) and commit_header(root, theirs) == commit_header(root, ours)
 
 
 def needs_sign_off(bot: Bot, target: Target) -> bool:

@@ -19,14 +19,16 @@ from ob1bot.bot.events import (
     on_github,
     read_event,
 )
+from ob1bot.bot.failures import JobFailure
 from ob1bot.bot.job_request import JobRequest
 from ob1bot.bot.markers import CI_KEY, BotComment, ReplyMarker
 from ob1bot.bot.publish import propose, revisions
 from ob1bot.bot.publish.apply import apply_proposal
 from ob1bot.bot.publish.proofs import post_proofs
-from ob1bot.bot.publish.propose import Recheck
+from ob1bot.bot.publish.recheck import Recheck
 from ob1bot.bot.reply import Reply
 from ob1bot.bot.work import SolveResult
+from ob1bot.checks.logs.triage import Triage
 from ob1bot.core.errors import ExitCode, Ob1Error, UsageError
 from ob1bot.core.progress import Progress
 from ob1bot.core.result import Usage
@@ -117,7 +119,7 @@ def _publish(bot: Bot, files: Artifact[JobRequest]) -> ExitCode:
             if own.marker.job_request == name:
                 reply.finish(final.text, final.changes | _settled(own.marker, files, solved, cost))
                 assert reply.comment
-                revisions.supersede(bot, conversation, BotComment(reply.comment, own.kind, reply.marker))
+                revisions.supersede(bot, conversation, BotComment(reply.comment, reply.marker))
                 headline = sections.read(final.text, "headline").removeprefix("## ")
                 bot.log.note(f"Posted: {headline}." if headline else final.text)
                 return ExitCode.DONE if final.is_complete else ExitCode.NOT_DONE
@@ -142,7 +144,7 @@ def _report(
         reply.warn(
             f"{solved.lost_shards} of the {counted(request.work.shards, 'candidate job')} left no result."
         )
-    failed = propose.failed_jobs(bot, request) if request.key == CI_KEY else []
+    failed = _failed_jobs(bot, request) if request.key == CI_KEY else []
     changes = failures.marker_changes([each.job for each in failed]) if failed else ReplyMarker()
     if solved.error or (request.work.request and not result):
         bot.log.warn(solved.error or _NO_RESULT)
@@ -166,6 +168,14 @@ def _report(
     # Saying that a job cannot be replayed is all that there is to do.
     is_unfinished = result.exit_code == ExitCode.NOT_DONE and (result.stopped or not result.unreplayable)
     return _FinalReply(text, changes, is_complete=not is_unfinished)
+
+
+def _failed_jobs(bot: Bot, request: JobRequest) -> list[JobFailure]:
+    """As they are now. This job reads no log: it lacks the model's key, and so could not redact it."""
+    status = failures.ci_status(bot.forge, request.target.head, bot.forge.run(request.ci_run))
+    known = {each.job.id: each for each in request.failed}
+    late = Triage(kind="unknown", reason="Failed while the fix was being sought.")
+    return [known.get(job.id) or JobFailure(job, late) for job in status.failed] or request.failed
 
 
 def _read_result(files: Artifact[JobRequest]) -> tuple[SolveResult, float | None]:

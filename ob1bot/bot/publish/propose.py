@@ -1,7 +1,6 @@
-"""Turns the solve job's result into a proposal, or into new evidence for one whose head has moved."""
+"""Turns the solve job's result into a proposal, or into the reason why there is none."""
 
 import unicodedata
-from dataclasses import dataclass
 
 from ob1bot.bot import failures, gate
 from ob1bot.bot.context import Bot
@@ -30,12 +29,6 @@ from ob1bot.render import fix
 # For the warnings and the footer, and for what later edits add.
 _SPARE_CHARS = 8000
 _MOST_CAUTIONS, _MOST_ITEMS = 12, 8
-
-
-def failed_jobs(bot: Bot, request: JobRequest) -> list[JobFailure]:
-    """As they are now: more may have failed while the fix was sought."""
-    status = failures.ci_status(bot.forge, request.target.head, bot.forge.run(request.ci_run))
-    return failures.brought_up_to_date(request.failed, status.failed) or request.failed
 
 
 def outcome(
@@ -71,22 +64,20 @@ def _pull_that_holds_it(
     bot: Bot, conversation: Conversation, request: JobRequest, result: FixResult
 ) -> PullRequest | None:
     """The open pull request of the earlier patch, if that has been approved already and still works."""
-    assert request.work and request.work.request
     if result.winner != "earlier":
         return None
     approved = gate.approved_fix(bot, conversation, request.target.branch)
-    return approved.pull if approved and approved.patch == request.work.request.earlier_patch else None
+    return approved.pull if approved and approved.patch == request.fix.earlier_patch else None
 
 
 def _proposal(bot: Bot, request: JobRequest, result: FixResult, failed: list[JobFailure]) -> PatchProposal:
-    assert request.work and request.work.request
-    fix_request, head, patch = request.work.request, request.target.head, result.patch or ""
+    fix_request, head, patch = request.fix, request.target.head, result.patch or ""
     if not result.not_run and any(one.failed_after for one in result.checks):
         raise GateError("a check fails with it")
     leeway = Leeway(allow_test_edits=fix_request.allow_test_edits, may_add_tests=fix_request.allows_new_tests)
     guarded = apply_guards(bot, head, patch, leeway, result.checks, fix_request.replay)
     judgement = _judgement(result, guarded)
-    verified = result.verified and _was_run(result) and not judgement
+    verified = is_verified(result) and not judgement
     return PatchProposal(
         id=proposal_id(request.repository, head, patch),
         target=request.target,
@@ -103,14 +94,20 @@ def _proposal(bot: Bot, request: JobRequest, result: FixResult, failed: list[Job
         checks=result.checks,
         judgement=_first_of(judgement, 1200),
         not_run=result.not_run,
-        left_out=_first_of([f"{each.name[:120]}: {each.reason}" for each in result.left_out], 300),
+        left_out=left_out(result),
         failed=[name[:200] for name in result.failed[:_MOST_ITEMS]],
         failed_jobs=[each.job.name for each in failed][:_MOST_ITEMS] or fix_request.jobs[:_MOST_ITEMS],
     )
 
 
-def _was_run(result: FixResult) -> bool:
-    return not result.not_run and result.tier != "syntax" and any(check.after for check in result.checks)
+def is_verified(result: FixResult) -> bool:
+    """The solve job's word counts only beside a check that ran with the patch."""
+    was_run = not result.not_run and result.tier != "syntax" and any(check.after for check in result.checks)
+    return result.verified and was_run
+
+
+def left_out(result: FixResult) -> list[str]:
+    return _first_of([f"{each.name[:120]}: {each.reason}" for each in result.left_out], 300)
 
 
 def _plain_title(paths: list[str], task: str) -> str:
@@ -152,60 +149,3 @@ def _cautions(bot: Bot, result: FixResult, guarded: GuardedPatch) -> list[str]:
 def _invisible_additions(patch: str) -> list[str]:
     added = set("".join(line for line in patch.split("\n") if line.startswith("+")))
     return [f"U+{ord(char):04X}" for char in sorted(added) if unicodedata.category(char) == "Cf"]
-
-
-@dataclass(frozen=True)
-class Recheck:
-    head: str
-    solved: SolveResult
-
-
-def rechecked(bot: Bot, proposal: PatchProposal, patch: str, recheck: Recheck) -> PatchProposal:
-    """The proposal for the new head, with the new evidence. It never claims more than it did before."""
-    solved, result = recheck.solved, recheck.solved.fix
-    before, now = proposal.target.head[:7], recheck.head[:7]
-    if solved.error or not result:
-        why: str | None = f"it could not be checked there. {solved.error}"
-    elif solved.withheld:
-        why = solved.withheld
-    else:
-        why = _why_not_passed(proposal, result) or _why_another_patch(bot, recheck.head, patch, result)
-    if why or not result:
-        raise GateError(f"the head has moved from {before} to {now}, and {str(why)[:1000].rstrip('.')}")
-    # The solve job's reason would call it verified.
-    reason = "" if result.verified and not proposal.verified else result.reason[:500]
-    evidence = {
-        "target": proposal.target.model_copy(update={"head": recheck.head}),
-        "reason": f"It was proposed for {before}, and checked again at {now}. {reason}".strip(),
-        "provenance": fix.provenance(result)[:500],
-        "checks": result.checks,
-        "left_out": [f"{each.name[:120]}: {each.reason}"[:300] for each in result.left_out[:10]],
-    }
-    return proposal.model_copy(update=evidence)
-
-
-def _why_not_passed(proposal: PatchProposal, result: FixResult) -> str | None:
-    if result.status == "passing":
-        return "the checks pass there without the patch, so it has nothing left to fix"
-    if not result.not_run and (failed := [one.name for one in result.checks if one.failed_after]):
-        return f"the patch no longer passes there: `{failed[0][:200]}` fails with it"
-    if not result.patch or result.status not in ("fixed", "needs-human"):
-        rejected = next((one.rejected for one in result.candidates if one.rejected), None)
-        return f"the patch does not hold there: {rejected or result.reason}"
-    if result.not_run and not proposal.not_run:
-        return f"the failed check could not be run with the patch there. {result.reason}"
-    if result.judgement and not proposal.judgement:
-        return f"the patch needs a person's judgement there. {result.judgement[0]}"
-    if proposal.verified and not (result.verified and _was_run(result)):
-        return f"the patch is no longer verified there. {result.reason}"
-    return None
-
-
-def _why_another_patch(bot: Bot, head: str, patch: str, result: FixResult) -> str | None:
-    """Tested on a merge, a patch comes back with other line numbers. So what it does is compared."""
-    if not bot.clone.fetch_commit(head):
-        return "the forge no longer has that commit"
-    shown, checked = gate.patch_at(bot, head, patch), gate.patch_at(bot, head, result.patch or "")
-    if shown and checked and shown.changes == checked.changes:
-        return None
-    return "what was checked there is not the patch that was shown"

@@ -19,8 +19,7 @@ def linked(
     bot: Bot, conversation: Conversation, request: JobRequest, result: FixResult, proposal: PatchProposal
 ) -> PatchProposal:
     """The proposal, with what it takes over from earlier ones."""
-    assert request.work and request.work.request
-    fix, proposal = request.work.request, proposal.model_copy()
+    fix, proposal = request.fix, proposal.model_copy()
     same = [one for one in gate.proposals(conversation) if _has_same_patch(one.proposal, proposal)]
     replaced = list(same)
     for earlier in (one.proposal for one in same):
@@ -48,7 +47,7 @@ def linked(
 def supersede(bot: Bot, conversation: Conversation, own: BotComment[ReplyMarker]) -> None:
     """Harmless when repeated."""
     proposal = own.marker.proposal
-    if not (proposal and PostedProposal(own.comment, own.kind, own.marker, proposal).is_open):
+    if not (proposal and PostedProposal(own.comment, own.marker, proposal).is_open):
         return
     headline = f"Superseded by [proposal {proposal.id}]({own.comment.url})"
     for earlier in gate.proposals(conversation):
@@ -66,7 +65,7 @@ def _is_revision(bot: Bot, fix: FixRequest, result: FixResult, head: str) -> boo
     assert fix.revises and result.patch
     if result.is_revision is not None:
         return result.is_revision
-    old, new = gate.patch_at(bot, head, fix.revises.patch), gate.patch_at(bot, head, result.patch)
+    old, new = bot.clone.patch_at(head, fix.revises.patch), bot.clone.patch_at(head, result.patch)
     if old and new and set(old.changes) < set(new.changes):
         # Any task on a red build needs the fix as well.
         return False

@@ -176,7 +176,7 @@ def _moved_target(
     if proposal.state == "applied":
         return None
     if proposal.document:
-        if not (lessons.line_in(patch) or gate.patch_at(bot, bot.clone.default, patch)):
+        if not (lessons.line_in(patch) or bot.clone.patch_at(bot.clone.default, patch)):
             raise GateError(
                 f"`{target.branch}` has changed, and this text no longer fits there. For a new proposal, "
                 "write `/decide --follow-up adr` again"
@@ -187,10 +187,10 @@ def _moved_target(
     if arguments.head and arguments.head != now:
         raise GateError(f"the head is {now[:7]} now, not {arguments.head[:7]}")
     # An earlier try may have pushed it, and died before it could say so.
-    if now == target.head or gate.is_made_by(bot, now, patch):
+    if now == target.head or bot.clone.is_made_by(now, patch):
         return None
     moved = f"the head has moved from {target.head[:7]} to {now[:7]}"
-    if not gate.patch_at(bot, now, patch):
+    if not bot.clone.patch_at(now, patch):
         asking = wording.how_to_ask(bot.forge, target.shown_on.model_copy(update={"head": now}))
         raise GateError(f"{moved}, and the patch no longer applies there. For a new one, {asking}")
     if target.from_fork and bot.settings.sandbox.level == "off":

@@ -49,7 +49,7 @@ def thread_task(context: CommandContext, thread: Thread, instruction: str) -> tu
         ours = read_marker(comment, context.bot.forge.me)
         if comment in earlier.by_writers:
             parts.append(_with_author(comment))
-        elif ours and ours.kind == FindingMarker.kind:
+        elif ours and isinstance(ours.marker, FindingMarker):
             parts.append(_finding_text(ours))
     if earlier.by_others and not (parts or instruction):
         raise UsageError(
@@ -99,7 +99,7 @@ def _comment_text(context: CommandContext, comment: Comment) -> str:
         # The command itself counts only if something stands before it.
         is_bare = comment.id == context.comment.id and comment.body.lstrip().startswith(("/", "@ob1bot"))
         return "" if is_bare else f"{comment.author.login} wrote:\n{comment.body[:_MOST_COMMENT_CHARS]}"
-    if own.kind == FindingMarker.kind:
+    if isinstance(own.marker, FindingMarker):
         return _finding_text(own)
     if _is_decision(own.marker):
         return f"An earlier debate reported:\n{without_middle(_report_of(own), _MOST_REPORT_CHARS)}"

@@ -51,7 +51,7 @@ def propose_documents(
     `effect` is a sentence that says what merging it does.
     """
     forge, head = bot.forge, bot.clone.default
-    if not (patch := gate.patch_that_writes(bot, head, files)):
+    if not (patch := bot.clone.patch_that_writes(head, files)):
         raise GateError("the default branch holds it already")
     if why := why_unshowable(patch.text):
         raise GateError(why)

@@ -89,8 +89,7 @@ def _open_findings(context: CommandContext) -> list[FindingMarker]:
         # Whoever disputes a finding often resolves its thread at once, so that does not close it here.
         is_open = here and not here.marker.fixed_in and here.marker.id not in history.dismissed_by_command
         return [here.marker] if here and is_open else []
-    without_thread = [one for one in history.state.without_thread if one.id not in history.dismissed]
-    return [*(one.marker for one in history.open), *without_thread]
+    return [*(one.marker for one in history.open), *history.open_without_thread]
 
 
 def _post(context: CommandContext, question: Question, said: Answer) -> None:

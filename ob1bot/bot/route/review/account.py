@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from ob1bot.bot.conversation import Conversation
 from ob1bot.bot.findings import find_summary
 from ob1bot.bot.history import with_history
-from ob1bot.bot.markers import BotComment, ReviewState, SummaryMarker, marked_body
+from ob1bot.bot.markers import BotComment, ReplyMarker, ReviewState, SummaryMarker, marked_body
 from ob1bot.core.result import Usage
 from ob1bot.forge.errors import tolerating
 from ob1bot.forge.values import Comment
@@ -38,7 +38,7 @@ class Account:
         self.has_entry = True
         # Other runs may have entered theirs, or posted a first summary too.
         self.conversation.forget(threads=False)
-        if self.remove_duplicates() and not self.held:
+        if self.conversation.delete(duplicate_summaries(self.conversation)) and not self.held:
             self._enter(usd, markdown)
             self.conversation.forget(threads=False)
 
@@ -57,15 +57,6 @@ class Account:
         month = self.conversation.month
         return marker | SummaryMarker(month=month) if month else marker
 
-    def remove_duplicates(self) -> bool:
-        """Delete all summaries but the first. Whether there were any."""
-        duplicates = duplicate_summaries(self.conversation)
-        for comment in duplicates:
-            self.conversation.forge.delete(comment)
-        if duplicates:
-            self.conversation.forget(threads=False)
-        return bool(duplicates)
-
     def _enter(self, usd: float, markdown: str) -> None:
         forge, summary = self.conversation.forge, find_summary(self.conversation)
         earlier = summary.marker.holds if summary else {}
@@ -82,5 +73,5 @@ class Account:
 def duplicate_summaries(conversation: Conversation) -> list[Comment]:
     """Those that runs posted at the same time as the first. An answer to `/review` is never one."""
     first = find_summary(conversation)
-    summaries = [own for own in conversation.marked(SummaryMarker) if own.kind == SummaryMarker.kind]
+    summaries = [own for own in conversation.marked(SummaryMarker) if not isinstance(own.marker, ReplyMarker)]
     return [own.comment for own in summaries if own != first]

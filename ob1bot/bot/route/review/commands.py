@@ -127,8 +127,7 @@ def _refuse_other_flags(rest: str) -> None:
 
 def _open_findings(history: ReviewHistory, change: Change) -> list[Finding]:
     findings = [_from_thread(one, change) for one in history.open]
-    others = [marker for marker in history.state.without_thread if marker.id not in history.dismissed]
-    return findings + [_from_marker(marker, change) for marker in others]
+    return findings + [_from_marker(marker, change) for marker in history.open_without_thread]
 
 
 def _from_marker(marker: FindingMarker, change: Change) -> Finding:

@@ -162,7 +162,7 @@ class Review:
     def _reread_history(self) -> ReviewHistory:
         """Another run may have posted, or a person resolved, while the models worked."""
         self.conversation.forget()
-        self.account.remove_duplicates()
+        self.conversation.delete(duplicate_summaries(self.conversation))
         self.history = read_history(self.conversation)
         return self.history
 
@@ -291,8 +291,4 @@ def _remove_duplicates(conversation: Conversation) -> bool:
         if one.marker.id in seen and len(one.thread.comments) == 1:
             duplicates.append(one.comment)
         seen.add(one.marker.id)
-    for comment in duplicates:
-        conversation.forge.delete(comment)
-    if duplicates:
-        conversation.forget()
-    return bool(duplicates)
+    return conversation.delete(duplicates)
