@@ -102,9 +102,8 @@ class Clone:
 
     def is_same_change(self, theirs: str, ours: str) -> bool:
         """Whether two commits make the same change to the same parent."""
-        return self.fetch_commit(theirs) and commit_header(self.root, theirs) == commit_header(
-            self.root, ours
-        )
+        root = self.root
+        return self.fetch_commit(theirs) and commit_header(root, theirs) == commit_header(root, ours)
 
     def fetch_first_parents(self, commit: str, count: int) -> list[str]:
         """The commit and those before it on its branch, newest first."""

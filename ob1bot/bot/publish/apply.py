@@ -1,5 +1,7 @@
 """Pushes an approved patch and opens its pull request. Every step is harmless when repeated."""
 
+import contextlib
+
 from ob1bot.bot import gate, lessons
 from ob1bot.bot.context import Bot
 from ob1bot.bot.conversation import Conversation
@@ -11,10 +13,10 @@ from ob1bot.bot.publish.commit import CommitRefusedError, new_commit, push, subj
 from ob1bot.bot.publish.guards import apply_guards
 from ob1bot.bot.publish.recheck import Recheck, rechecked
 from ob1bot.bot.publish.suggestions import suggest
-from ob1bot.core.errors import ExitCode
+from ob1bot.core.errors import ExitCode, GitError
 from ob1bot.core.text import joined
 from ob1bot.forge.values import PullRequest
-from ob1bot.git.trees import changed_entries
+from ob1bot.git.sources import change_from
 from ob1bot.render import escape
 
 _RECENT_PULLS = 100
@@ -101,12 +103,17 @@ def _earlier_pulls(bot: Bot, proposal: PatchProposal) -> list[PullRequest]:
 
 
 def _open_lessons(bot: Bot, target: Target) -> PullRequest | None:
-    """The bot's pull request with earlier lessons, if it can still take a commit."""
-    for pull in bot.forge.recent_pulls(_RECENT_PULLS):
-        is_ours = is_fix_branch(pull.branch) and not pull.from_fork and pull.target == target.branch
-        if is_ours and pull.state == "open" and bot.clone.fetch_commit(pull.head):
-            paths = [change.path for change in changed_entries(bot.clone.root, pull.head)]
-            if lessons.is_guidance(paths) and not bot.forge.queue_entry(pull.number):
+    """The bot's pull request with earlier lessons and nothing else, if it can still take a commit."""
+    forge = bot.forge
+    for pull in forge.recent_pulls(_RECENT_PULLS):
+        is_ours = is_fix_branch(pull.branch) and not pull.from_fork and pull.author.login == forge.me
+        if not (is_ours and pull.state == "open" and pull.target == target.branch):
+            continue
+        # Its branch may have been deleted a moment ago.
+        with contextlib.suppress(GitError):
+            base, _ = bot.clone.fetch_pull(pull)
+            paths = [file.path for file in change_from(bot.clone.root, base, pull.head).diff.files]
+            if lessons.is_guidance(paths) and not forge.queue_entry(pull.number):
                 return pull
     return None
 
@@ -117,7 +124,7 @@ def _document_on_tip(bot: Bot, proposal: PatchProposal, patch: str, branch: str)
     if not (tip and bot.clone.fetch_commit(tip)):
         raise gate.moved(proposal, None)
     if line := lessons.line_in(patch):
-        patch = bot.clone.patch_that_writes(tip, lessons.file_with(bot, tip, line)).text
+        patch = bot.clone.patch_that_writes(tip, lessons.file_with(bot.clone, tip, line)).text
     if not patch:
         raise GateError(f"`{branch}` holds this line already")
     return proposal.model_copy(update={"target": Target(head=tip, branch=branch)}), patch

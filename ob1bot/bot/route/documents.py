@@ -6,7 +6,7 @@ No check runs on it, so it needs no solve job and is never called verified. `/ap
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ob1bot.bot import gate, wording
+from ob1bot.bot import gate, lessons, wording
 from ob1bot.bot.context import Bot
 from ob1bot.bot.events import in_own_pipeline
 from ob1bot.bot.markers import ReplyMarker
@@ -76,9 +76,10 @@ def propose_documents(
 
 
 def _markdown(bot: Bot, proposal: PatchProposal, patch: Patch, what: str) -> str:
+    joining = ", or adds it to an open one with earlier lines" if lessons.line_in(patch.text) else ""
     commands = (
         f"`/apply` opens a {bot.forge.pull_noun} with it against "
-        f"{escape.code(proposal.target.branch)}, and `/reject` closes it."
+        f"{escape.code(proposal.target.branch)}{joining}, and `/reject` closes it."
     )
     then = " Then start the job `ob1bot-commands`." if in_own_pipeline() else ""
     return joined(

@@ -77,7 +77,7 @@ def record_dismissal(
 def _propose_lesson(bot: Bot, line: str) -> DocumentProposal:
     if len(line) > _MAX_LESSON_CHARS:
         raise GateError(f"it would be longer than the limit of {_MAX_LESSON_CHARS:,} characters")
-    files = lessons.file_with(bot, bot.clone.default, line)
+    files = lessons.file_with(bot.clone, bot.clone.default, line)
     (name,) = files
     effect = "Once it is merged, reviews read it as guidance, which helps them to avoid similar findings."
     return propose_documents(bot, files, f"Add a dismissed finding to {name}", f"A line for `{name}`", effect)

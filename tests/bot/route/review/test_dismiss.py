@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ob1bot.bot import dismissals
-from ob1bot.bot.lessons import with_line
+from ob1bot.bot.lessons import line_in, with_line
 from ob1bot.bot.markers import Dismissals
-from tests.support.bot_fixes import id_in, last_comment, only_github, pushes, text_of
+from ob1bot.git.patch import FileChange, FileState, patch_of
+from tests.support.bot_fixes import id_in, last_comment, only_github, patch_for, pushes, text_of
 from tests.support.bot_parts import body_with, bot_said, conversation_on
 from tests.support.forges.server import Response
 from tests.support.reviews import BUGGY
@@ -119,6 +120,47 @@ def test_two_lessons_that_wait_at_once_do_not_conflict(forge, pull, says, first_
     assert forge.branches == tips
 
 
+@pytest.fixture
+def lesson(forge, pull, says):
+    """Dismisses a finding with a reason, and gives the ID of the proposal."""
+    finding = {"path": "a", "line": 1, "severity": "low", "summary": "Bug.", "code": "0"}
+    bot_said(forge, pull, "summary", review={"loose": [{**finding, "id": ID}]})
+
+    def propose(reason):
+        says(pull, f"/dismiss {ID} {reason}")
+        return id_in(forge.said(pull)[-1])
+
+    return propose
+
+
+@only_github
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("files", "why"),
+    [
+        ({"REVIEW.md": "Rules.\n", ".gitattributes": "REVIEW.md filter=git-crypt\n"}, "under a git filter"),
+        ({"REVIEW.md": "R\0u\0l\0e\0s\0"}, "not UTF-8"),
+    ],
+)
+def test_a_lesson_never_overwrites_a_file_that_has_become_unreadable(forge, pull, says, lesson, files, why):
+    name = lesson("Fine.")
+    forge.commit(files)
+    says(pull, f"/apply {name}").publish()
+    assert why in last_comment(forge, pull) and not pushes(forge)
+
+
+@only_github
+@pytest.mark.slow
+def test_a_lesson_joins_no_pull_request_that_changes_code_too(forge, pull, says, lesson):
+    says(pull, f"/apply {lesson('First.')}").publish()
+    mixed = forge.pulls[-1]
+    forge.push(mixed, {"code.py": "x = 1\n"})
+    forge.push(mixed, {"REVIEW.md": "Reworded.\n"})
+    head = mixed.head
+    says(pull, f"/apply {lesson('Second.')}").publish()
+    assert mixed.head == head and forge.file(forge.pulls[-1].head, "REVIEW.md").endswith("Second.")
+
+
 @only_github
 @pytest.mark.slow
 def test_only_a_writers_command_reaches_other_pull_requests(forge, pull, review, review_next, says):
@@ -186,7 +228,20 @@ def test_a_summary_carries_the_newest():
         ("H\n\n- old\n\n## Style\n", "H\n\n- old\n- new\n\n## Style\n"),
         ("H\n", "H\n\n- new\n"),
         ("H\r\n- new\r\n", "H\r\n- new\r\n"),
+        ("H\n\n## Style\n", "H\n\n- new\n\n## Style\n"),
+        ("H\n\n- old\n\nBugs\n----\n\n- x\n", "H\n\n- old\n- new\n\nBugs\n----\n\n- x\n"),
+        ("H\n\n- old\n\nDo report:\n\n- x\n", "H\n\n- old\n- new\n\nDo report:\n\n- x\n"),
+        ("H\n\n```sh\nls\n# all\n```\n", "H\n\n```sh\nls\n# all\n```\n\n- new\n"),
+        ("<!--\nH\n-->\n", "<!--\nH\n-->\n\nH\n\n- new\n"),
     ],
 )
 def test_a_line_joins_the_list_and_changes_nothing_else(before, after):
-    assert with_line(before.replace("H", HEADING), "- new") == after.replace("H", HEADING)
+    before, after = before.replace("H", HEADING), after.replace("H", HEADING)
+    assert with_line(before, "- new") == after
+    patch = patch_of([FileChange("REVIEW.md", FileState(before.encode()), FileState(after.encode()))])
+    assert line_in(patch.text) == ("" if before == after else "- new")
+
+
+@pytest.mark.parametrize(("before", "after"), [("", "- one\n- two\n"), ("- old\n", "- new\n")])
+def test_a_patch_that_does_more_than_add_a_line_is_no_lesson(before, after):
+    assert not line_in(patch_for("REVIEW.md", before, after))
