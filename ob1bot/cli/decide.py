@@ -123,8 +123,8 @@ def _replay(folder: Path, asked: str | None, must_have_one: bool, specs: Sequenc
         from ob1bot.workspace.settings import load_settings
 
         root, report = project_root(), f"{report_markdown(result)}\n\n{rounds_markdown(result)}"
-        add_follow_up = partial(engine.add_follow_up, folder, result, kind, report)
-        run_engine("decide", load_settings(root), root, specs, add_follow_up)
+        add_follow_up = partial(engine.add_follow_up, folder, kind, report)
+        result = run_engine("decide", load_settings(root), root, specs, add_follow_up)
     return result
 
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from datetime import date
 
 from ob1bot.core.paths import is_tree_path, parent_of
+from ob1bot.ecosystems import ALL
 from ob1bot.git.files import Files
 
 _DEFAULT_FOLDER = "docs/adr"
 _FOLDER = re.compile(r"(?:^|/)(?:adrs?|(?:architecture[-_])?decision(?:s|[-_]records|[-_]log))(?:/|$)", re.I)
-_NOT_OURS = re.compile(r"(?:^|/)(?:node_modules|vendor|third[-_]party|fixtures|testdata)/")
+_NOT_OURS = ("vendor", "third-party", "third_party", "fixtures", "testdata")
 _RECORD = re.compile(
     r"(?P<prefix>[a-z]{0,10}[-_]?)(?:(?P<date>20\d\d-?\d\d-?\d\d)|(?P<number>\d{1,6}))"
     r"(?:(?P<gap>[-_ ]).*)?(?P<ending>\.(?:md|rst|adoc))",
@@ -56,9 +57,13 @@ def _named_folder(files: Files | None) -> str | None:
 def _usual_folder(paths: Sequence[str]) -> str:
     """The one with the most records. An empty one counts only if it holds a document, such as a template."""
     documents = [path for path in paths if path.lower().endswith((".md", ".rst", ".adoc"))]
-    documents = [path for path in documents if _FOLDER.search(parent_of(path)) and not _NOT_OURS.search(path)]
+    documents = [path for path in documents if _FOLDER.search(parent_of(path)) and _is_ours(path)]
     folders = sorted(set(map(parent_of, documents)), key=lambda folder: (folder.count("/"), folder))
     return max(folders, key=lambda folder: len(_records(documents, folder)), default=_DEFAULT_FOLDER)
+
+
+def _is_ours(path: str) -> bool:
+    return {*_NOT_OURS, *ALL.files.installed_folders}.isdisjoint(path.split("/"))
 
 
 def _records(paths: Sequence[str], folder: str) -> list[re.Match[str]]:

@@ -17,7 +17,7 @@ from ob1bot.decide.brief.build import (
 )
 from ob1bot.decide.citations import check_citations, cited_in
 from ob1bot.decide.debate.rounds import Debate
-from ob1bot.decide.follow_up import from_report, not_written
+from ob1bot.decide.follow_up import from_report
 from ob1bot.decide.panel import (
     configured_models,
     model_list,
@@ -89,36 +89,35 @@ async def decide(
 async def replay(folder: Path, progress: Progress) -> DecideResult:
     """The result of a saved debate, worked out again from its answers. No model is needed."""
     saved = SavedDebate(folder)
-    result = await Debate(saved.setup(), saved, progress).run()
-    result.citations = saved.citations() or check_citations(cited_in(result), None)
-    if added := saved.added_follow_up():
-        _set_follow_up(result, added)
-    return result
+    return await _replayed(saved, saved.added_follow_up(), progress)
 
 
 async def add_follow_up(
-    folder: Path, result: DecideResult, kind: str, report: str, models: Models, progress: Progress
-) -> None:
-    """Write the document for a saved debate, into `result` and the debate's folder."""
-    added = AddedFollowUp(
-        kind=kind, document=await from_report(kind, report, await models.active(), progress)
-    )
-    _set_follow_up(result, added)
-    result.usage = models.usage()
+    folder: Path, kind: str, report: str, models: Models, progress: Progress
+) -> DecideResult:
+    """Write the document for a saved debate, and save it there. Returns the debate's result with it."""
+    saved = SavedDebate(folder)
+    document = await from_report(kind, report, await models.active(), progress)
+    added = AddedFollowUp(kind=kind, document=document)
     try:
-        SavedDebate(folder).add_follow_up(added)
+        saved.add_follow_up(added)
     except OSError as error:
         progress.warn(f"A later replay will lack the {kind}: {error}")
+    result = await _replayed(saved, added, Progress())
+    result.usage = models.usage()
+    return result
 
 
-def _set_follow_up(result: DecideResult, added: AddedFollowUp) -> None:
-    assert result.brief
-    if result.incomplete == not_written(added.kind):
-        result.incomplete = None
-        result.notes = [
-            note for note in result.notes if note != f"The host could not write the {added.kind}."
-        ]
-    result.brief.follow_up, result.follow_up = added.kind, added.document
+async def _replayed(saved: SavedDebate, added: AddedFollowUp | None, progress: Progress) -> DecideResult:
+    setup = saved.setup()
+    if added and added.kind == setup.brief.follow_up:
+        # The debate's own try at it failed, which no longer leaves anything undone.
+        setup.brief.follow_up = None
+    result = await Debate(setup, saved, progress).run()
+    result.citations = saved.citations() or check_citations(cited_in(result), None)
+    if added and result.brief:
+        result.brief.follow_up, result.follow_up = added.kind, added.document
+    return result
 
 
 async def _host_reading(request: DecideRequest, host: Agent, known: str, notes: list[str]) -> Reading:

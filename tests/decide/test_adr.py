@@ -74,6 +74,16 @@ def test_a_follow_up_is_added_to_a_saved_debate_with_one_call(repo, model, ob1):
     assert "Writers may queue." in model.calls[0].text
 
 
+def test_a_follow_up_for_which_no_budget_was_left_is_made_up_for(repo, model, ob1):
+    repo.write({".ob1bot.toml": f"[decide.budget]\ncalls = {len(AGREED) + 1}"})
+    stage(model, AGREED, follow_up=RECORD)
+    failed = ob1(*DEBATE, "--follow-up", "plan", "--format", "json")
+    replay = ("decide", "--replay", failed.json["record"], "--format", "json")
+    assert failed.code == 3 and not failed.json["follow_up"]
+    for outcome in (ob1(*replay, "--follow-up", "plan"), ob1(*replay)):
+        assert (outcome.code, outcome.json["follow_up"]) == (0, RECORD) and "No budget" not in outcome.out
+
+
 def test_a_record_is_not_written_through_a_link(repo, model, ob1, tmp_path):
     (tmp_path / "outside").mkdir()
     (repo.root / "docs").symlink_to(tmp_path / "outside")

@@ -2,21 +2,21 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from typing import Literal, get_args
 
 from ob1bot.decide.brief.directives import is_directive
 from ob1bot.decide.text import first_clause, plain, tidy
 
+_Kind = Literal["labelled", "letter", "number"]
 _ITEM = re.compile(
-    r"""(?P<indent>[ ]{0,40})
-    (?: (?:[-*+][ ]{1,9})?\*{0,2}(?P<labelled>option[ ]\#?(?:[a-z]|\d\d?))\*{0,2}[ ]?(?:[:.)]|[ ]-)\*{0,2}[ ]
+    r"""[ ]{0,40}
+    (?: (?:[-*+][ ]{1,9})?\*{0,2}option[ ]\#?(?P<labelled>[a-z]|\d\d?)\*{0,2}[ ]?(?:[:.)]|[ ]-)\*{0,2}[ ]
       | (?:[-*+][ ]{1,9})?\(?(?P<letter>[a-z])[.):][ ]
       | \(?(?P<number>\d\d?)(?:[.:][ ]|[ ]-[ ]|\))
       | [-*+][ ] | [•◦▪‣·●☐] | (?=\[[ x]\][ ])
     )[ ]*(?:\[[ x]?\][ ]+)?(?=\S)""",
     re.IGNORECASE | re.VERBOSE,
 )
-_RULE = re.compile(r" *(?:[-*_] *){3,}")
-_FENCE = re.compile(r" *(?:```|~~~)[^`]*")
 _NAMES_OPTIONS = re.compile(
     r"\b(?:options?|choices|alternatives|candidates|one of(?: these| the following)?|between(?: these)?"
     r"|(?:choose|pick)(?: one| from)?)(?: are)?(?: \([^)]{0,60}\))?[ :.*]*$",
@@ -74,11 +74,22 @@ class FoundOptions:
     requirements: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class _Item:
+    """A line that starts an item of a list."""
+
+    text: str
+    # None for a bullet.
+    kind: _Kind | None
+    # Whether its label is a later one than "A" or "1".
+    is_later: bool
+
+
 @dataclass
 class _List:
     heading: str
     indent: int
-    kind: str | None
+    kind: _Kind | None
     items: list[str] = field(default_factory=list)
     # The indexes of the lines that it takes up.
     lines: set[int] = field(default_factory=set)
@@ -121,11 +132,21 @@ def _own_lines(text: str) -> list[str]:
     """The lines, with quotations and code blocks left blank."""
     lines, fenced = [], False
     for line in text.split("\n"):
-        is_fence = bool(_FENCE.fullmatch(line))
+        bare = line.replace(" ", "")
+        is_fence = bare.startswith(("```", "~~~")) and "`" not in bare[3:]
+        is_rule = len(bare) >= 3 and not bare.strip("-*_")
         fenced ^= is_fence
-        skipped = fenced or is_fence or line.lstrip().startswith(">") or _RULE.fullmatch(line)
+        skipped = fenced or is_fence or is_rule or line.lstrip().startswith(">")
         lines.append("" if skipped else line.rstrip())
     return lines
+
+
+def _item(line: str) -> _Item | None:
+    if not (start := _ITEM.match(plain(line))):
+        return None
+    kind = next((kind for kind in get_args(_Kind) if start[kind]), None)
+    is_later = kind is not None and start[kind].lower() not in ("a", "0", "1")
+    return _Item(line[start.end() :], kind, is_later)
 
 
 def _unwrapped(lines: list[str]) -> list[str]:
@@ -133,7 +154,7 @@ def _unwrapped(lines: list[str]) -> list[str]:
 
     Indented lines are left as they are: the indent says what they belong to.
     """
-    is_item = [bool(_ITEM.match(plain(line))) for line in lines]
+    is_item = [bool(_item(line)) for line in lines]
     before_item = [False] * (len(lines) + 1)
     for index in reversed(range(len(lines))):
         before_item[index] = bool(lines[index]) and (is_item[index] or before_item[index + 1])
@@ -177,7 +198,7 @@ def _lists(lines: list[str]) -> list[_List]:
     for index, line in enumerate(lines):
         shape = plain(line)
         indent = len(shape) - len(shape.lstrip()) + line.startswith("\t")
-        item = _ITEM.match(shape)
+        item = _item(line)
         if not line:
             wraps = False
         elif current and indent > current.indent + 1:
@@ -187,13 +208,12 @@ def _lists(lines: list[str]) -> list[_List]:
                 current.items[-1] += f" {line.strip()}"
                 current.lines.add(index)
         elif item:
-            kind = next((kind for kind in ("labelled", "letter", "number") if item[kind]), None)
-            if current is None or current.kind != kind:
-                current = _resumed(lists, kind, item)
+            if current is None or current.kind != item.kind:
+                current = _resumed(lists, item)
             if current is None:
-                current = _List(heading, indent, kind)
+                current = _List(heading, indent, item.kind)
                 lists.append(current)
-            current.items.append(line[item.end() :])
+            current.items.append(item.text)
             current.lines.add(index)
             heading, wraps = "", True
         else:
@@ -201,11 +221,9 @@ def _lists(lines: list[str]) -> list[_List]:
     return lists
 
 
-def _resumed(lists: list[_List], kind: str | None, item: re.Match[str]) -> _List | None:
+def _resumed(lists: list[_List], item: _Item) -> _List | None:
     """The list that "B." or "2." goes on with, after a paragraph or bullets about the item before."""
-    if kind is None or re.search(r"\b[a01]$", item[kind], re.IGNORECASE):
-        return None
-    return next((found for found in reversed(lists) if found.kind == kind), None)
+    return next((found for found in reversed(lists) if item.is_later and found.kind == item.kind), None)
 
 
 def _lettered_in_a_line(lines: list[str]) -> list[str]:
@@ -229,15 +247,18 @@ def _alternatives(text: str) -> list[str]:
     """The names in the text's only question, if it is "X, Y or Z?" and no more."""
     shape = plain(text)
     question = _QUESTION.search(shape) if shape.count("?") == 1 else None
-    if not question or not re.search(r" (?:or|vs\.?|versus) [^,]+$", question[1], re.IGNORECASE):
+    if not question:
         return []
     # A line above that lists names, and does not end, may be the start of this question.
     if re.search(r", [^\n.!?:]{1,60}\n$", shape[: question.start(1)][-70:]):
         return []
     opening = _OPENING.match(shape, question.start(1))
     start = opening.end() if opening else question.start(1)
+    separators = list(_BETWEEN.finditer(shape, start, question.end(1)))
+    if not separators or separators[-1][0] == ", ":
+        return []
     names = []
-    for separator in _BETWEEN.finditer(shape, start, question.end(1)):
+    for separator in separators:
         names.append(text[start : separator.start()].strip())
         start = separator.end()
     names.append(text[start : question.end(1)].strip())

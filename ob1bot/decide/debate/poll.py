@@ -8,12 +8,12 @@ from ob1bot.core.progress import Progress
 from ob1bot.decide.debate.ballot import (
     MAX_SUMMARY_CHARS,
     ContradictionError,
-    choice_in_prose,
     read_ballot,
     repair_form,
     split_answer,
 )
 from ob1bot.decide.debate.debater import RoundRequests
+from ob1bot.decide.debate.prose import choice_in_prose
 from ob1bot.decide.record import AnswerSource
 from ob1bot.decide.result import Ballot, Debater, Turn, last_ballot, seat_turns
 from ob1bot.decide.tally import QUORUM

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ob1bot.decide.debate.ballot import choice_in_prose, read_ballot, repair_form, split_answer
+from ob1bot.decide.debate.ballot import read_ballot, repair_form, split_answer
+from ob1bot.decide.debate.prose import choice_in_prose
 from ob1bot.decide.result import Option, special_option
 from ob1bot.decide.text import unless_placeholder
 from tests.support.debates import marked, propose, vote
