@@ -56,6 +56,9 @@ def test_what_the_solve_job_says_must_cover_what_was_approved(forge, pull, propo
         "not the patch that was shown": {"patch": patch_for("shop.py", BUGGY, FIXED + "more = 1\n")},
         "no longer verified": {"patch": PATCH, "verified": False},
         "nothing left to fix": {"status": "passing"},
+        "does not hold there": {"status": "failing"},
+        "could not be run with the patch there": {"patch": PATCH, "not_run": True},
+        "needs a person's judgement there": {"patch": PATCH, "judgement": ["It edits a test."]},
         "left no result": None,
     }
     for why, result in results.items():

@@ -21,6 +21,7 @@ from ob1bot.bot.proposal import (
 from ob1bot.bot.publish import comments, guards, main, proofs
 from ob1bot.bot.publish.suggestions import suggest
 from ob1bot.bot.route.context import branch_target, pull_target
+from ob1bot.bot.sections import read
 from ob1bot.bot.work import SolveResult, Work
 from ob1bot.core.errors import UsageError
 from ob1bot.fix.request import FixRequest
@@ -135,7 +136,7 @@ def test_a_broken_base_is_named_with_the_way_to_ask_from_a_branch(bot):
     job_request = request_for(BRANCH, request=FixRequest(spend="unless-base-fails"))
     failing = result("failing", blame=Blame(base="b" * 40, base_fails=True))
     text = comments.unfixed(bot.forge, job_request, failing, [])
-    assert text.startswith("## CI fails at aaaaaaa, and on its base too")
+    assert read(text, "headline") == "## CI fails at aaaaaaa, and on its base too"
     assert "To have a fix tried anyway, open a pull request and write `/fix` there." in text
 
 
