@@ -49,7 +49,7 @@ def thread_task(context: CommandContext, thread: Thread, instruction: str) -> tu
         ours = read_marker(comment, context.bot.forge.me)
         if comment in earlier.by_writers:
             parts.append(_with_author(comment))
-        elif ours and isinstance(ours.marker, FindingMarker):
+        elif ours and _is_finding(ours.marker):
             parts.append(_finding_text(ours))
     if earlier.by_others and not (parts or instruction):
         raise UsageError(
@@ -99,12 +99,17 @@ def _comment_text(context: CommandContext, comment: Comment) -> str:
         # The command itself counts only if something stands before it.
         is_bare = comment.id == context.comment.id and comment.body.lstrip().startswith(("/", "@ob1bot"))
         return "" if is_bare else f"{comment.author.login} wrote:\n{comment.body[:_MOST_COMMENT_CHARS]}"
-    if isinstance(own.marker, FindingMarker):
+    if _is_finding(own.marker):
         return _finding_text(own)
     if _is_decision(own.marker):
         return f"An earlier debate reported:\n{without_middle(_report_of(own), _MOST_REPORT_CHARS)}"
     question = own.marker.question if isinstance(own.marker, ReplyMarker) else None
     return f"The moderator asked: {question}" if question else ""
+
+
+def _is_finding(marker: Marker) -> bool:
+    """Also one whose marker is damaged, since its text still says what was found."""
+    return type(marker) in (FindingMarker, Marker)
 
 
 def _is_decision(marker: Marker) -> bool:

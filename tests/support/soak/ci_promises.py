@@ -37,7 +37,7 @@ class CiPromises:
             stored = (json.loads(text) for text in re.findall(r'"encoded":(".*?")', body))
             patches = [zlib.decompress(base64.b64decode(text)).decode() for text in stored]
             if any(project.PASSWORD in text for text in (body, *patches)):
-                yield body.split("\n")[2][:60]
+                yield body[:60]
 
     def unreported_reruns(self):
         """Only once every event has had a delivery that met no trouble."""
