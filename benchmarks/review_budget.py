@@ -7,6 +7,7 @@ from pathlib import Path
 from benchmarks.figure import Figure, at_most
 from benchmarks.thinking_model import LOOKED_UP, SUSPECT, Habits, in_place_of_providers, run_without_waiting
 from ob1bot.config.base import Limits
+from ob1bot.config.effort import EffortName
 from ob1bot.config.settings import Settings
 from ob1bot.core.progress import Progress
 from ob1bot.git.sources import staged_change
@@ -47,13 +48,15 @@ def staged(folder: Path, lines: int) -> Repo:
     return repo
 
 
-def reviewed(repo: Repo, model: str, habits: Habits, *, hook: bool = False) -> ReviewResult:
+def reviewed(
+    repo: Repo, model: str, habits: Habits, effort: EffortName | None = None, *, hook: bool = False
+) -> ReviewResult:
     settings = Settings(model=model)
     limits = Limits(seconds=settings.review.hook_deadline) if hook else None
 
     async def run() -> ReviewResult:
         async with open_models("review", settings, repo.root, Progress(), limits=limits) as models:
-            change, effort = staged_change(repo.root), "quick" if hook else None
+            change = staged_change(repo.root)
             return await review(change, settings, models, Progress(), cache=False, effort=effort)
 
     os.environ[parse_spec(model).provider.key_variable] = "unused"
@@ -72,7 +75,7 @@ def finishes(name: str, result: ReviewResult, lines: int, most_usd: float | None
 
 def parallel_passes(repo: Repo) -> Figure:
     habits = Habits()
-    reviewed(repo, DEFAULT_MODELS[0], habits)
+    reviewed(repo, DEFAULT_MODELS[0], habits, "thorough")
     spans = [
         span for opening, span in habits.spans.items() if "</claim>" not in opening and "</change>" in opening
     ]
@@ -99,5 +102,5 @@ def figures(small):
             yield finishes(f"{lines:,} lines, one lookup a turn", result, lines, most_usd)
             result = reviewed(repos[lines], first, Habits(thinking_tokens=3000))
             yield finishes(f"{lines:,} lines, 3,000 tokens of thought a call", result, lines)
-        yield finishes("A hook on 200 lines", reviewed(repos[200], first, Habits(), hook=True), 200)
+        yield finishes("A hook on 200 lines", reviewed(repos[200], first, Habits(), "quick", hook=True), 200)
         yield parallel_passes(repos[200])

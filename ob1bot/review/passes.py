@@ -29,9 +29,9 @@ class Effort:
     merger: Role | None
     # A suspicion that fewer of 100 reviewers would raise is checked only if it could change the verdict.
     least_reviewers: int
-    # A part with so many changed lines gets a conversation for each pass, if the budget allows.
-    # In a smaller one, and always with None, one conversation asks the questions of them all.
-    separate_passes_from: int | None
+    # Whether each pass gets a conversation of its own, if the budget allows. That adds mostly minor
+    # suspicions, so it pays only where all are checked.
+    separate_passes: bool
 
 
 _MERGER = Role("medium", 12_000, tool_turns=0)
@@ -42,20 +42,20 @@ EFFORTS: dict[EffortName, Effort] = {
         refuter=Role("low", 4_000, tool_turns=0),
         merger=None,
         least_reviewers=0,
-        separate_passes_from=None,
+        separate_passes=False,
     ),
     "normal": Effort(
         finder=Role("medium", 16_000, tool_turns=2),
         refuter=Role("medium", 8_000, tool_turns=2),
         merger=_MERGER,
         least_reviewers=30,
-        separate_passes_from=80,
+        separate_passes=False,
     ),
     "thorough": Effort(
         finder=Role("high", 24_000, tool_turns=6),
         refuter=Role("high", 16_000, tool_turns=6),
         merger=_MERGER,
         least_reviewers=0,
-        separate_passes_from=0,
+        separate_passes=True,
     ),
 }

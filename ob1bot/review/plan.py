@@ -100,7 +100,7 @@ def plan_readings(
 ) -> list[ReadingPlan]:
     """Every part is read once. What the finder's share leaves pays for separate passes, in order."""
     spare = Cost()
-    if any(_warrants_separate_passes(part, effort) for part in parts):
+    if effort.separate_passes:
         spare = unspent(estimator.models) * FINDER_SHARE - estimator.reading_once(
             finder, effort.finder, parts
         )
@@ -108,7 +108,7 @@ def plan_readings(
     for part in parts:
         passes = passes_for(finder)
         groups = [passes]
-        if _warrants_separate_passes(part, effort):
+        if effort.separate_passes:
             extra = estimator.reading_once(finder, effort.finder, [part]) * (len(passes) - 1)
             if not extra.exceeds(spare):
                 groups = [(one,) for one in passes]
@@ -120,11 +120,6 @@ def plan_readings(
 
 def passes_for(finder: Agent) -> tuple[str, ...]:
     return PASSES[:1] if finder.max_chars < _SMALL_CONTEXT else PASSES
-
-
-def _warrants_separate_passes(part: Part, effort: Effort) -> bool:
-    lines = sum(chunk.added + chunk.removed for chunk in part if not is_prose(chunk.path))
-    return effort.separate_passes_from is not None and lines >= effort.separate_passes_from
 
 
 def risk(part: Part) -> float:

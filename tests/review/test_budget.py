@@ -8,6 +8,7 @@ from tests.support.model_server import api_error
 from tests.support.reviews import NO_FINDINGS, UPHELD, claim, is_refutation, reviewer
 
 JSON = ("review", "--format", "json")
+THOROUGH = (*JSON, "--effort", "thorough")
 FREE = '[prices]\n"openai-chat:scripted" = 0\n'
 
 
@@ -33,22 +34,22 @@ def test_a_short_budget_says_so_first_and_checks_the_worst_of_the_riskiest_file(
 
 
 def test_every_part_is_read_before_any_gets_separate_passes(repo, model, ob1):
-    repo.commit({".ob1bot.toml": f"[review.budget]\ncalls = 19\n{FREE}", "z.py": "old = 1\n"})
+    repo.commit({".ob1bot.toml": f"[review.budget]\ncalls = 25\n{FREE}", "z.py": "old = 1\n"})
     repo.write({name: a_part("code") for name in ("a.py", "b.py", "z.py")})
     model.replies(NO_FINDINGS)
-    run = ob1(*JSON)
+    run = ob1(*THOROUGH)
     assert (run.json["status"], "warning" in run.err) == ("clean", False)
     read = [path for call in model.calls for path in shown(call)]
     assert (read.count("a.py"), read.count("b.py")) == (1, 1) and read.count("z.py") > 1
 
 
 def test_separate_passes_are_given_up_when_much_is_suspected(repo, model, ob1):
-    repo.commit({".ob1bot.toml": f"concurrency = 1\n[review.budget]\ncalls = 40\n{FREE}"})
+    repo.commit({".ob1bot.toml": f"concurrency = 1\n[review.budget]\ncalls = 45\n{FREE}"})
     repo.write({name: a_part("code") for name in ("a.py", "b.py")})
     model.replies(NO_FINDINGS)
-    assert "combined" not in ob1(*JSON, "--no-cache").json["tokens_by_step"]
+    assert "combined" not in ob1(*THOROUGH, "--no-cache").json["tokens_by_step"]
     model.script = reviewer(*(claim(path="a.py", line=line) for line in range(1, 7)))
-    result = ob1(*JSON).json
+    result = ob1(*THOROUGH).json
     assert (result["status"], "combined" in result["tokens_by_step"]) == ("findings", True)
 
 
@@ -86,7 +87,7 @@ def test_a_hook_is_quick_and_shows_its_time_but_not_its_budget(repo, model, ob1)
     assert (run.code, call.tools, "start(1)" in call.text) == (0, [], True)
     assert re.search(r"\d+ s left; to skip: git commit --no-verify", run.err) and "Budget" not in run.err
     ob1("review", "--hook", "commit", "--effort", "normal")
-    assert len(model.calls) > 2 and model.calls[-1].tools
+    assert len(model.calls) == 2 and model.calls[-1].tools
 
 
 @pytest.mark.slow

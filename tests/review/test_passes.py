@@ -47,9 +47,9 @@ def thorough(repo):
     with_bug(repo)
 
 
-def test_a_small_change_is_asked_every_question_in_one_call(repo, model, ob1):
+def test_a_review_asks_every_question_in_one_call(repo, model, ob1):
     with_bug(repo)
-    repo.write({"test_cart.py": "def test_nothing():\n    pass\n"})
+    repo.write({"test_cart.py": "def test_nothing():\n    pass\n" * 100})
     model.script = reviewer(claim())
     result = ob1(*JSON).json
     assert asked(model.calls[0]) == list(QUESTIONS)
@@ -58,8 +58,8 @@ def test_a_small_change_is_asked_every_question_in_one_call(repo, model, ob1):
     assert result["tokens_by_step"] == {"combined": 120, "refute": 120}
 
 
-def test_a_larger_change_gets_passes_that_run_together_and_start_alike(repo, model, ob1):
-    repo.commit({".ob1bot.toml": '[prices]\n"openai-chat:scripted" = 0\n'})
+def test_a_thorough_review_has_passes_that_run_together_and_start_alike(repo, model, ob1):
+    repo.commit({".ob1bot.toml": THOROUGH})
     repo.write({"a.py": "x = 1\n" * 100, "test_a.py": "y = 2\n"})
     all_waiting = threading.Barrier(len(QUESTIONS), timeout=60)
     model.script = lambda call: [all_waiting.wait(), NO_FINDINGS][1]
