@@ -77,9 +77,9 @@ def _leads_to(folder: Path) -> set[Path]:
                 link = Path(entry)
                 target = Path(os.path.normpath(folder / link.readlink()))
                 found |= {_shown_for(target), _shown_for(link.resolve())}
-    with contextlib.suppress(OSError):
-        settings = (line.partition("=") for line in (folder.parent / "pyvenv.cfg").read_text().splitlines())
-        found |= {Path(value.strip()) for key, _, value in settings if key.strip() == "home"}
+    for base_folders in ALL.sandbox.base_folders:
+        with contextlib.suppress(OSError):
+            found.update(base_folders(folder))
     return found
 
 

@@ -39,7 +39,7 @@ TOOLS = re.compile(
 )
 
 
-@pytest.mark.parametrize("package", ["checks", "ci", "fix", "workspace"])
+@pytest.mark.parametrize("package", ["checks", "ci", "fix", "sandbox", "workspace"])
 def test_the_code_that_asks_them_names_no_tool(package):
     for file in Path(ob1bot.__file__).with_name(package).rglob("*.py"):
         tree = ast.parse(file.read_text(encoding="utf-8"))

@@ -89,6 +89,15 @@ def test_no_secret_is_in_any_environment_that_a_check_can_read(repo, level):
     assert b"canary" not in seen
 
 
+def test_an_environment_reaches_the_python_that_it_was_made_from(repo, home, monkeypatch, level):
+    home.write({"env/pyvenv.cfg": f"home = {home.root}/base/bin\n", "base/lib/os.py": "library"})
+    script(home.root / "base/bin/python3", "true")
+    script(home.root / "env/bin/copied", f"cat {home.root}/base/lib/os.py")
+    put_on_path(monkeypatch, home.root / "env/bin")
+    with opened(repo.root, level) as it:
+        assert it.output("copied") == "library"
+
+
 def test_toolchains_in_the_home_folder_work_but_its_secrets_are_unseen(repo, home, monkeypatch, level):
     secrets = [".ssh/id_ed25519", "notes", ".cargo/credentials.toml", ".local/share/keyrings/login"]
     secrets += ["conda/.condarc", "dotfiles/private", ".m2/settings.xml", ".gradle/gradle.properties"]

@@ -349,6 +349,8 @@ class SandboxFacts(NamedTuple):
     prefix_marks: Words = ()
     # Programs that need the folder in which they really lie, even if a system folder links to them.
     linked_programs: Words = ()
+    # Given a folder of programs: those of the install that it was made from. They may raise OSError.
+    base_folders: tuple[Callable[[Path], list[Path]], ...] = ()
     # Names of settings files that often hold a token for a package index.
     private_files: Words = ()
 

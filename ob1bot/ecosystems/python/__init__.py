@@ -51,6 +51,12 @@ def _activate(place: CommandPlace) -> tuple[list[Path], dict[str, str]]:
     return [path / "bin" for path in possible[:2]], {}
 
 
+def _base_folders(folder: Path) -> list[Path]:
+    """An environment that holds a copy of its Python still needs that Python's library."""
+    settings = (line.partition("=") for line in (folder.parent / "pyvenv.cfg").read_text().splitlines())
+    return [Path(value.strip()) for key, _, value in settings if key.strip() == "home"]
+
+
 ECOSYSTEM = facts.Ecosystem(
     checks=CHECKS,
     runners=facts.RunnerFacts(
@@ -146,6 +152,7 @@ ECOSYSTEM = facts.Ecosystem(
         version_managers={"PYENV_ROOT": ".pyenv"},
         prefix_variables=("VIRTUAL_ENV", "CONDA_PREFIX"),
         prefix_marks=_ENVIRONMENT_MARKS,
+        base_folders=(_base_folders,),
         private_files=("pip.conf", ".condarc", "condarc", "uv.toml"),
         tools=(".local/share/uv/python/*-*",),
         packages=(".cache/pypoetry/virtualenvs/*", ".local/lib"),
