@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Set
+from itertools import pairwise
 from posixpath import basename
 from typing import Any
 
@@ -46,10 +47,14 @@ def changed_section(change: FileChange, used: Set[str]) -> str | None:
 
 
 def _changed_in_repair(broken: str, repaired: str, protected: dict[str, Any]) -> str | None:
-    """Repairing a file's syntax is a fix, as long as no protected word is new and no word is lost."""
-    known = _words(_CONFLICT_MARKER.sub("", broken))
+    """Repairing a file's syntax is a fix, as long as no protected word is new or moved, and none is lost."""
+    broken = _CONFLICT_MARKER.sub("", broken)
+    known = _words(broken)
+    # `true` may stand elsewhere in the file, and yet be new after this key.
+    new_pairs = _word_pairs(repaired) - _word_pairs(broken)
     for key, value in protected.items():
-        if value != "" and not _words(f"{key} {value}") <= known:
+        part = f"{key} {value}"
+        if value != "" and (_words(part) - known or _word_pairs(part) & new_pairs):
             return key
     # Which part a lost word belonged to cannot be read from a broken file.
     return "more than the syntax" if known - _words(repaired) else None
@@ -57,6 +62,10 @@ def _changed_in_repair(broken: str, repaired: str, protected: dict[str, Any]) ->
 
 def _words(source: str) -> set[str]:
     return set(re.findall(r"\w+", source.lower()))
+
+
+def _word_pairs(source: str) -> set[tuple[str, str]]:
+    return set(pairwise(re.findall(r"\w+", source.lower())))
 
 
 def _reader(name: str) -> Callable[[str, Set[str]], dict[str, Any]] | None:

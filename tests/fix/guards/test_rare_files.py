@@ -22,6 +22,7 @@ POM = """<?xml version="1.0" encoding="ISO-8859-1"?>
 <project xmlns="http://maven.apache.org/POM/4.0.0"><name>S&oslash;k</name>
 <plugin><artifactId>maven-surefire-plugin</artifactId><version>2</version></plugin>
 <plugin><artifactId>maven-jar-plugin</artifactId></plugin></project>"""
+FLAGS = "<project><skipTests>{}</skipTests><a>true{}<b>false</b></project>"
 CLASS = "class TestA(Base):\n    @slow\n    def test_a(self):\n        assert a\n"
 SCRIPT = "it('a', () => {\n  check(a);\n});\nit('b', () => check(b));\n"
 
@@ -69,6 +70,9 @@ def test_only_the_part_that_configures_checks_is_protected(path, source, old, ne
         ("pyproject.toml", "<<<<<<< HEAD\na = 1\n=======\nb = 1\n>>>>>>> topic", "a = 1\nb = 1", True),
         ("pom.xml", POM.replace("</name>", ""), POM, True),
         ("pom.xml", POM.replace("</name>", ""), POM.replace(">2<", ">3<"), False),
+        ("pom.xml", FLAGS.format("false", ""), FLAGS.format("false", "</a>"), True),
+        ("pom.xml", FLAGS.format("false", ""), FLAGS.format("true", "</a>"), False),
+        ("setup.cfg", "[flake8\na = E1\nb = E2", "[flake8]\na = E2\nb = E1", False),
         ("setup.cfg", "[flake8\nignore = E1", "[flake8]\nignore = E1", True),
         ("package.json", '{"scripts": {"test": "jest",}}', '{"scripts": {"test": "jest"}}', True),
     ],
