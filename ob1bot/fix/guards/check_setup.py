@@ -127,7 +127,9 @@ class CheckSetup:
     def _expected(self) -> set[str]:
         """Files that a command compares its output with."""
         words = " ".join(re.findall(r"\b(?:diff|cmp) [^\n;&|]*", self._commands)).split()
-        return self._resolved(word for word in words if "expect" in word or "golden" in word)
+        names = [word for word in words if "expect" in word or "golden" in word]
+        # A script may go to the project's root in a way that cannot be followed.
+        return self._resolved(names) | set(map(posixpath.normpath, names))
 
     @cached_property
     def _project(self) -> CheckedProject:

@@ -66,6 +66,7 @@ def test_the_variables_of_a_makefile(protects, old, protected):
         ({"web/spec/calcSpec.js": "expect(1)"}, "npx jasmine", "web"),
         ({"App.Tests/Calc.cs": "Assert.Equal(1, F())"}, "dotnet test", "."),
         ({"expected.txt": "1"}, "python app.py | diff - expected.txt", "."),
+        ({"expected.txt": "1"}, "cd $ROOT && python app.py | diff - expected.txt", "web"),
         ({"testing/a.txt": "1", "pytest.toml": "[pytest]\n  testpaths = ['testing']"}, "pytest", "."),
         ({"calc_spec.py": "def test_it():\n    assert 1\n"}, "pytest", "."),
     ],
