@@ -147,7 +147,7 @@ def _correction(value: object) -> dict[str, Any] | None:
 
 
 def _numbers(value: object) -> list[int]:
-    return [number for one in (value if isinstance(value, list) else [value]) if (number := _number(one))]
+    return [int(digits) for digits in re.findall(r"\d{1,9}", str(value))]
 
 
 class Refutation(Value):
