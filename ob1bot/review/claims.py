@@ -147,7 +147,8 @@ def _correction(value: object) -> dict[str, Any] | None:
 
 
 def _numbers(value: object) -> list[int]:
-    return [int(digits) for digits in re.findall(r"\d{1,9}", str(value))]
+    """A value such as `true` names a statement without saying which, and so does 0."""
+    return [int(digits) for digits in re.findall(r"\d{1,9}", str(value))] or ([0] if value else [])
 
 
 class Refutation(Value):

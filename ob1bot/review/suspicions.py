@@ -1,6 +1,6 @@
 """Gathers the findings that share a cause, so that each cause is checked and reported once."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ob1bot.review.claims import MAX_RELATED, Group
@@ -37,9 +37,13 @@ class Suspicion:
         }
         return first.model_copy(update=shared)
 
-    def split(self, numbers: Container[int]) -> tuple["Suspicion", "Suspicion | None"]:
+    def split(self, numbers: Collection[int]) -> tuple["Suspicion", "Suspicion | None"]:
         """This without the statements of these numbers, and those. The first always stays."""
         first, *others = self.statements
+        further = range(2, len(self.statements) + 1)
+        if any(number not in further for number in numbers):
+            # Which were left out of the verdict is not known, so none may count as checked.
+            numbers = further
         kept = [one for number, one in enumerate(others, 2) if number not in numbers]
         rest = [one for number, one in enumerate(others, 2) if number in numbers]
         return replace(self, statements=[first, *kept]), replace(self, statements=rest) if rest else None

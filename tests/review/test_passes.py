@@ -127,7 +127,7 @@ def test_a_failed_merge_loses_no_finding(model, ob1, answer):
 
 @pytest.mark.usefixtures("thorough")
 @pytest.mark.parametrize(("first", "lines"), [(UPHELD, [7, 2]), (REFUTED, [2])])
-@pytest.mark.parametrize("separate", [[2], "2", ["Statement 2"], [1, 2, 9], "3, 2"])
+@pytest.mark.parametrize("separate", [[2], True, [1], "the second", "2", ["Statement 2"], [1, 2, 9], "3, 2"])
 def test_a_bug_that_was_wrongly_merged_is_checked_and_reported_by_itself(model, ob1, first, lines, separate):
     def verdict(call):
         return first | {"separate": separate} if "At cart.py:7 " in call.text else UPHELD
